@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.22)
+project(rankcast VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+option(RANKCAST_WERROR "Treat compiler warnings as errors" OFF)
+option(RANKCAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(RANKCAST_DEVELOPER_TARGETS "Define the tests and the curve fitter" ON)
+
+# Fused multiply-adds round differently, and a prediction must not depend on the CPU that made it.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)  # false alarms inside std::string and std::chrono
+endif()
+if(RANKCAST_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(RANKCAST_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+    add_compile_definitions(_GLIBCXX_ASSERTIONS RANKCAST_SANITIZE)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(cereal REQUIRED)
+find_package(date REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(simgrid REQUIRED IMPORTED_TARGET simgrid>=3.32)
+pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+include(cmake/library.cmake)
+
+foreach(folder base models topologies loads engine/core sim/cost sim/deployment sim/simgrid sim/plan sim/report cli)
+    add_subdirectory(${folder})
+endforeach()
+
+if(RANKCAST_DEVELOPER_TARGETS)
+    enable_testing()
+    add_subdirectory(sim/cost/fit)
+    add_subdirectory(tests)
+endif()

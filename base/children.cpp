@@ -1,0 +1,117 @@
+#include "base/children.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <list>
+#include <system_error>
+
+namespace rankcast {
+namespace {
+
+int checked(int result, const char* call) {
+    if (result < 0) throw std::system_error(errno, std::generic_category(), call);
+    return result;
+}
+
+int usable_cores() {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+/// Sends the job's result, or its error with a failing status. It never returns into the parent's stack.
+[[noreturn]] void run_job(const std::function<std::string()>& job, int output, pid_t parent) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(1);
+    std::string bytes;
+    int status = 0;
+    try {
+        bytes = job();
+    } catch (const std::exception& error) {
+        bytes = error.what();
+        status = 1;
+    }
+    std::FILE* pipe = fdopen(output, "w");
+    const bool is_sent = std::fwrite(bytes.data(), 1, bytes.size(), pipe) == bytes.size() && std::fclose(pipe) == 0;
+    _exit(is_sent ? status : 1);
+}
+
+class Child {
+public:
+    Child(std::size_t index, const std::function<std::string()>& job) : index_(index) {
+        std::array<int, 2> ends{};
+        checked(pipe(ends.data()), "pipe");
+        const pid_t parent = getpid();
+        pid_ = checked(fork(), "fork");
+        if (pid_ == 0) run_job(job, ends[1], parent);
+        close(ends[1]);
+        input_ = ends[0];
+    }
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+
+    ~Child() {
+        close(input_);
+        if (pid_ == 0) return;
+        kill(pid_, SIGKILL);
+        waitpid(pid_, nullptr, 0);
+    }
+
+    int input() const { return input_; }
+
+    /// Appends what is ready to this job's result. True once the child has ended.
+    bool read_into(std::vector<std::string>& results) {
+        std::string& bytes = results[index_];
+        std::array<char, 65536> chunk{};
+        const int size = checked(static_cast<int>(read(input_, chunk.data(), chunk.size())), "read");
+        bytes.append(chunk.data(), size);
+        if (size > 0) return false;
+
+        int status = 0;
+        waitpid(pid_, &status, 0);
+        pid_ = 0;
+        if (WIFSIGNALED(status))
+            throw std::runtime_error(fmt::format("a simulation died: {}", strsignal(WTERMSIG(status))));
+        if (WEXITSTATUS(status) != 0) throw std::runtime_error(bytes);
+        return true;
+    }
+
+private:
+    std::size_t index_;
+    pid_t pid_ = 0;
+    int input_ = -1;
+};
+
+}  // namespace
+
+std::vector<std::string> run_in_children(std::size_t count, const std::function<std::string(std::size_t)>& job,
+                                         const std::function<void()>& on_finished) {
+    const int cores = usable_cores();
+    std::vector<std::string> results(count);
+    std::list<Child> children;
+    for (std::size_t started = 0; started < count || !children.empty();) {
+        for (; started < count && std::ssize(children) < cores; ++started) {
+            children.emplace_back(started, [&] { return job(started); });
+        }
+        std::vector<pollfd> inputs;
+        for (const Child& child : children) inputs.push_back({child.input(), POLLIN, 0});
+        if (poll(inputs.data(), inputs.size(), -1) < 0 && errno != EINTR) checked(-1, "poll");
+        auto child = children.begin();
+        for (const pollfd& input : inputs) {
+            const bool has_ended = input.revents != 0 && child->read_into(results);
+            child = has_ended ? children.erase(child) : std::next(child);
+            if (has_ended && on_finished) on_finished();
+        }
+    }
+    return results;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,81 @@
+#include "base/files.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace rankcast {
+
+namespace fs = std::filesystem;
+
+std::string read_text_file(const std::string& path, std::int64_t limit_bytes) {
+    const auto refuse_past_limit = [&](std::uintmax_t bytes) {
+        if (bytes <= static_cast<std::uintmax_t>(limit_bytes)) return;
+        throw InputError(path, fmt::format("the file is past the limit of {} MiB", limit_bytes / mebibyte),
+                         "check that this is the right file, or cut it down");
+    };
+    std::error_code no_size;
+    if (const std::uintmax_t bytes = fs::file_size(path, no_size); !no_size) refuse_past_limit(bytes);
+
+    std::ifstream file(path, std::ios::binary);
+    std::string text;
+    std::array<char, 65536> chunk{};
+    while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
+        const std::string_view piece(chunk.data(), file.gcount());
+        if (piece.find('\0') != std::string_view::npos) {
+            throw InputError(path, "the file holds NUL bytes, so it is UTF-16 or not text",
+                             "save it as UTF-8 text");
+        }
+        text += piece;
+        refuse_past_limit(text.size());
+    }
+    if (!file.eof())
+        throw InputError(path, fmt::format("cannot be read: {}", std::strerror(errno)), "check the path");
+
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+    if (trimmed(text).empty()) throw InputError(path, "the file is empty", "check that it was saved whole");
+    return text;
+}
+
+void write_text_file(const std::string& path, std::string_view text) {
+    std::error_code error;
+    // Renaming over a pipe, a device or a link would replace it instead of writing to it.
+    const fs::file_status status = fs::symlink_status(path, error);
+    const bool in_place = fs::exists(status) && !fs::is_regular_file(status);
+    const std::string draft = in_place ? path : fmt::format("{}.{}.part", path, getpid());
+
+    std::ofstream file(draft, std::ios::binary);
+    file << text;
+    file.close();
+    error.assign(file ? 0 : errno, std::generic_category());
+    if (!error && !in_place) fs::rename(draft, path, error);
+    if (!error) return;
+    if (std::error_code ignored; !in_place) fs::remove(draft, ignored);
+    throw InputError(path, "cannot be written: " + error.message(),
+                     "name a file in a folder that you can write to");
+}
+
+bool path_exists(const std::string& path) {
+    std::error_code unreadable;
+    return fs::exists(path, unreadable);
+}
+
+std::string path_from(const std::string& folder, const std::string& path) {
+    return (fs::path(folder) / path).string();
+}
+
+std::string folder_of(const std::string& path) {
+    return fs::path(path).parent_path().string();
+}
+
+}  // namespace rankcast

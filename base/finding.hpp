@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rankcast {
+
+enum class Severity { error, warning };
+inline constexpr std::array<std::string_view, 2> severity_names{"error", "warning"};
+
+enum class Verdict { ok, misses_targets, deadlock, fails };
+inline constexpr std::array<std::string_view, 4> verdict_names{"ok", "misses-targets", "deadlock", "fails"};
+
+/// Something wrong with a deployment, as opposed to something wrong with how it was described.
+struct Finding {
+    std::string id;
+    Severity severity = Severity::error;
+    std::string message;
+    std::string fix;
+
+    bool operator==(const Finding&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(id, severity, message, fix);
+    }
+};
+
+inline bool has_error(const std::vector<Finding>& findings) {
+    return std::any_of(findings.begin(), findings.end(),
+                       [](const Finding& finding) { return finding.severity == Severity::error; });
+}
+
+template <class Item>
+void append(std::vector<Item>& items, const std::vector<Item>& more) {
+    items.insert(items.end(), more.begin(), more.end());
+}
+
+}  // namespace rankcast

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/units.hpp"
+
+/// Input past these is refused before any work is done. docs/formats.md lists them for users.
+namespace rankcast::limits {
+
+inline constexpr int gpus = 16384;
+inline constexpr int gpus_per_node = 128;
+inline constexpr int nics_per_node = 128;
+inline constexpr int gpus_in_plan = 1024;
+inline constexpr int ranks_at_rank_fidelity = 1024;
+inline constexpr int kv_blocks = 100'000'000;
+inline constexpr int requests = 10'000'000;
+inline constexpr int tokens = 1 << 24;  ///< in a prompt, an output, a context or a batch
+inline constexpr std::int64_t trace_file_bytes = gibibyte;
+inline constexpr std::int64_t other_file_bytes = 4 * mebibyte;
+
+}  // namespace rankcast::limits

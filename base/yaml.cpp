@@ -1,0 +1,115 @@
+#include "base/yaml.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace rankcast {
+
+class Yaml::Builder {
+public:
+    explicit Builder(std::string file) : file_(std::move(file)), folder_(folder_of(file_)) {}
+
+    Yaml build(const YAML::Node& node, const std::string& key, int line, int depth) {
+        // Aliases can make a small file expand without bound, or contain itself.
+        constexpr int most_values = 200'000;
+        constexpr int deepest = 32;
+        if (++values_ > most_values || depth > deepest) {
+            throw InputError(file_, "the document is too large or too deep once its aliases are expanded",
+                             fmt::format("keep it within {} values and {} levels", most_values, deepest));
+        }
+        Yaml yaml;
+        yaml.key_ = key;
+        yaml.field_ = {node.IsScalar() ? node.Scalar() : "",
+                       fmt::format("{}:{}{}{}", file_, line + 1, key.empty() ? "" : ": ", printable(key)), folder_};
+        if (node.IsScalar()) yaml.shape_ = Shape::scalar;
+        if (node.IsSequence()) {
+            yaml.shape_ = Shape::list;
+            for (const auto& item : node) yaml.children_.push_back(build(item, key, item.Mark().line, depth + 1));
+        }
+        if (node.IsMap()) add_entries(yaml, node, depth);
+        return yaml;
+    }
+
+private:
+    void add_entries(Yaml& map, const YAML::Node& node, int depth) {
+        map.shape_ = Shape::map;
+        std::set<std::string> seen;
+        for (const auto& entry : node) {
+            Yaml child = build(entry.second, entry.first.Scalar(), entry.first.Mark().line, depth + 1);
+            if (!seen.insert(name_key(child.key_)).second)
+                child.refuse("the key is given twice", "keep one of them");
+            if (child.shape_ != Shape::nothing) map.children_.push_back(std::move(child));
+        }
+    }
+
+    std::string file_;
+    std::string folder_;
+    int values_ = 0;
+};
+
+Yaml Yaml::parse(std::string_view text, const std::string& file) {
+    try {
+        std::vector<YAML::Node> documents = YAML::LoadAll(std::string(text));
+        std::vector<std::size_t> filled;
+        for (std::size_t index = 0; index < documents.size(); ++index) {
+            if (!documents[index].IsNull()) filled.push_back(index);
+        }
+        if (filled.size() != 1) {
+            throw InputError(file, fmt::format("the file holds {} YAML documents", filled.size()),
+                             "write one, as `key: value` lines with no `---` between them");
+        }
+        const YAML::Node& document = documents[filled.front()];
+        return Builder(file).build(document, "", document.Mark().line, 0);
+    } catch (const YAML::Exception& error) {
+        throw InputError(fmt::format("{}:{}:{}", file, error.mark.line + 1, error.mark.column + 1),
+                         "not valid YAML: " + printable(error.msg),
+                         "indent with spaces, and close every bracket and quote");
+    }
+}
+
+Yaml Yaml::read(const std::string& path) {
+    return parse(read_text_file(path, limits::other_file_bytes), path);
+}
+
+const Field& Yaml::field() const {
+    if (shape_ != Shape::scalar) refuse("a single value is expected here", "write `key: value`");
+    return field_;
+}
+
+const std::vector<Yaml>& Yaml::items() const {
+    if (!is_list()) refuse("a list is expected here", "write it as [a, b], or as lines that start with `- `");
+    return children_;
+}
+
+const std::vector<Yaml>& Yaml::entries() const {
+    if (!is_map()) refuse("keys and values are expected here", "write `key: value`, with a space after the colon");
+    return children_;
+}
+
+const Yaml* Yaml::find(std::string_view key) const {
+    const std::string wanted = name_key(key);
+    for (const Yaml& entry : entries()) {
+        if (name_key(entry.key_) == wanted) return &entry;
+    }
+    return nullptr;
+}
+
+const Yaml& Yaml::at(std::string_view key) const {
+    const Yaml* entry = find(key);
+    if (entry == nullptr) refuse(fmt::format("the key '{}' is missing", key), fmt::format("add `{}: ...`", key));
+    return *entry;
+}
+
+void Yaml::allow_only(const std::vector<std::string>& keys) const {
+    for (const Yaml& entry : entries()) entry.with_text(entry.key_).index_in(keys);
+}
+
+}  // namespace rankcast

@@ -1,0 +1,22 @@
+# rankcast_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]): the static library of one folder.
+function(rankcast_library name)
+    cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+    add_library(${name} STATIC ${arg_SOURCES})
+    target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+    target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# rankcast_embed(TARGET FUNCTION PATTERN): compiles the matching text files into TARGET, as
+# `std::span<const EmbeddedFile> FUNCTION()`, so that the program needs no data folder.
+function(rankcast_embed target function pattern)
+    file(GLOB files CONFIGURE_DEPENDS ${pattern})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+    set(entries "")
+    foreach(file ${files})
+        get_filename_component(name ${file} NAME_WLE)
+        file(READ ${file} text)
+        string(APPEND entries "        {\"${name}\", R\"embedded(${text})embedded\"},\n")
+    endforeach()
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${function}.cpp @ONLY)
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+endfunction()

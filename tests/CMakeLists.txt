@@ -1,0 +1,32 @@
+find_package(Catch2 REQUIRED)
+
+add_library(rankcast_test_support STATIC support/files.cpp)
+target_link_libraries(rankcast_test_support PUBLIC rankcast_base Catch2::Catch2)
+target_compile_definitions(rankcast_test_support PUBLIC RANKCAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_library(rankcast_test_main OBJECT support/main.cpp)
+target_link_libraries(rankcast_test_main PUBLIC rankcast_test_support)
+
+# rankcast_test(NAME SOURCES ... LIBRARIES ...): one test program. Tests tagged [.shared] read ../shared/data; they
+# are a CTest entry of their own, which shows as skipped where that folder is absent.
+function(rankcast_test name)
+    cmake_parse_arguments(arg "READS_SHARED_DATA" "" "SOURCES;LIBRARIES" ${ARGN})
+    add_executable(test_${name} ${arg_SOURCES})
+    target_link_libraries(test_${name} PRIVATE rankcast_test_main rankcast_test_support ${arg_LIBRARIES})
+    set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${name} COMMAND test_${name})
+    if(arg_READS_SHARED_DATA)
+        add_test(NAME ${name}_on_shared_data
+                 COMMAND sh -c "[ -d \"$1\" ] || exit 77; exec \"$0\" [shared]"
+                         $<TARGET_FILE:test_${name}> ${PROJECT_SOURCE_DIR}/../shared/data)
+        set_tests_properties(${name}_on_shared_data PROPERTIES SKIP_RETURN_CODE 77)
+    endif()
+endfunction()
+
+# Test code is compiled for build speed; the product code that it calls is not affected.
+add_compile_options(-O0)
+target_compile_options(rankcast_test_main PRIVATE -O0)
+
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS suite.cmake)
+foreach(suite ${suites})
+    include(${suite})
+endforeach()
