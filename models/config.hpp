@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rankcast {
+
+/// One JSON object of a Hugging Face config. Errors name the file and the key. A null counts as absent.
+class Config {
+public:
+    static Config parse(std::string_view text, const std::string& file);
+
+    bool has(const std::string& key) const;
+    std::vector<std::string> keys() const;
+    Config section(const std::string& key) const;
+    std::vector<Config> sections(const std::string& key) const;
+
+    /// A positive whole number.
+    int size(const std::string& key) const;
+    int size_or(const std::string& key, int otherwise) const { return has(key) ? size(key) : otherwise; }
+    int integer_or(const std::string& key, int otherwise) const;
+    std::vector<int> integers(const std::string& key) const;
+    double number(const std::string& key) const;
+    bool flag_or(const std::string& key, bool otherwise) const;
+    std::string text(const std::string& key) const;
+    std::string text_or(const std::string& key, const std::string& otherwise) const {
+        return has(key) ? text(key) : otherwise;
+    }
+    std::vector<std::string> texts(const std::string& key) const;
+
+    [[noreturn]] void refuse(const std::string& key, const std::string& problem, const std::string& fix) const;
+
+private:
+    struct Object;
+    explicit Config(std::shared_ptr<const Object> object) : object_(std::move(object)) {}
+
+    std::shared_ptr<const Object> object_;
+};
+
+}  // namespace rankcast

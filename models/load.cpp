@@ -1,0 +1,126 @@
+#include "models/load.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "models/catalog.hpp"
+#include "models/families/families.hpp"
+
+namespace rankcast {
+namespace {
+
+namespace fs = std::filesystem;
+
+Model read_shape(const Config& config) {
+    const std::map<std::string, Model (*)(const Config&)> readers{{"chatglm", families::chatglm},
+                                                                  {"dbrx", families::dbrx},
+                                                                  {"gemma", families::gemma},
+                                                                  {"gemma2", families::gemma2},
+                                                                  {"gemma3_text", families::gemma3_text},
+                                                                  {"gpt2", families::gpt2},
+                                                                  {"llama", families::llama},
+                                                                  {"mistral", families::mistral},
+                                                                  {"mixtral", families::mixtral},
+                                                                  {"phi3", families::mistral},
+                                                                  {"qwen", families::qwen},
+                                                                  {"qwen2", families::qwen2},
+                                                                  {"qwen3", families::qwen3},
+                                                                  {"qwen3_moe", families::qwen3_moe}};
+    const std::string family = lower_case(config.text("model_type"));
+    const auto reader = readers.find(family);
+    if (reader == readers.end()) {
+        std::vector<std::string> known;
+        known.reserve(readers.size());
+        for (const auto& entry : readers) known.push_back(entry.first);
+        config.refuse("model_type", fmt::format("the architecture {} is not modelled", in_quotes(family)),
+                      fmt::format("use a model of one of these: {}", fmt::join(known, ", ")));
+    }
+    Model model = reader->second(config);
+    model.family = family;
+    return model;
+}
+
+void refuse_impossible_shape(const Config& config, const Model& model) {
+    const auto require = [&](bool holds, const std::string& what, const std::string& problem) {
+        if (!holds) config.refuse(what, problem, "compare the file with the model's own config.json");
+    };
+    require(model.head_size > 0, "attention heads", "there are more heads than hidden units");
+    require(model.mlp_width > 0, "MLP width", "the width is zero");
+    require(model.heads % model.kv_heads == 0, "KV heads",
+            fmt::format("{} query heads cannot share {} KV heads evenly", model.heads, model.kv_heads));
+    require(model.experts_per_token <= model.experts, "experts",
+            fmt::format("a token uses {} experts of only {}", model.experts_per_token, model.experts));
+
+    // Within these, every count of bytes fits in 64 bits.
+    constexpr int most_layers = 4096;
+    constexpr double most_weights = 1e15;
+    const double attention_width = static_cast<double>(model.heads) * model.head_size;
+    const double mlp_width = static_cast<double>(model.mlp_width) * std::max(1, model.experts);
+    require(model.layers <= most_layers, "layers", fmt::format("the limit is {} layers", most_layers));
+    require(attention_width <= limits::tokens &&
+                (4 * attention_width + 3 * mlp_width) * model.hidden * model.layers <= most_weights,
+            "sizes", fmt::format("the model is past the limit of {:g} weights", most_weights));
+}
+
+Config read_config(const std::string& path) {
+    return Config::parse(read_text_file(path, limits::other_file_bytes), path);
+}
+
+/// A checkpoint's own groups or blocks stay when `dtype` only repeats its dtype.
+template <class ReadStored>
+Quantization stored_or_overridden(const ReadStored& read_stored, std::optional<WeightDtype> dtype) {
+    if (!dtype) return read_stored();
+    try {
+        if (const Quantization stored = read_stored(); stored.dtype == *dtype) return stored;
+    } catch (const InputError&) {
+        // Naming the dtype is how a user gets past a quantisation that we cannot read.
+    }
+    return Quantization::of(*dtype);
+}
+
+/// An engine is given a folder or an id. `org--name.json` is how caches spell the id `org/name`.
+std::string served_name(const fs::path& config_file) {
+    if (config_file.filename() == "config.json") {
+        return config_file.has_parent_path() ? config_file.parent_path().string() : ".";
+    }
+    std::string stem = config_file.stem().string();
+    const std::size_t slash = stem.find("--");
+    return slash == std::string::npos ? config_file.string() : stem.replace(slash, 2, "/");
+}
+
+}  // namespace
+
+Model read_model(const Config& config, std::optional<WeightDtype> dtype) {
+    Model model = read_shape(config);
+    refuse_impossible_shape(config, model);
+    model.weights = stored_or_overridden([&] { return read_quantization(config); }, dtype);
+    return model;
+}
+
+Model load_model(const Field& name_or_path, std::optional<WeightDtype> dtype) {
+    fs::path file = name_or_path.path();
+    if (!path_exists(file)) {
+        const CatalogModel entry = find_catalog_model(name_or_path);
+        Model model = read_model(entry.config, dtype);
+        model.name = entry.ids.front();
+        return model;
+    }
+    if (fs::is_directory(file)) file /= "config.json";
+    const Config config = read_config(file);
+    Model model = read_model(config, dtype);
+    model.name = served_name(file);
+    const fs::path sidecar = file.parent_path() / "hf_quant_config.json";
+    if (file.filename() == "config.json" && !config.has("quantization_config") && path_exists(sidecar)) {
+        model.weights =
+            stored_or_overridden([&] { return read_quantization_sidecar(read_config(sidecar)); }, dtype);
+    }
+    return model;
+}
+
+}  // namespace rankcast
