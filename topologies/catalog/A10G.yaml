@@ -1,0 +1,10 @@
+version: 1
+name: A10G
+vendor: nvidia
+memory: 22GiB
+memory-gb-per-s: 600
+dense-tflops: {bf16: 70, int8: 140}
+pcie-gb-per-s: 31.5
+peer-access: true
+nic: {gbps: 100, network: tcp}
+curves: A100-SXM-80GB

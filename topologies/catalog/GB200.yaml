@@ -1,0 +1,12 @@
+# One GPU of the superchip. Nodes share NVLink switches, up to a rack of 72 GPUs.
+version: 1
+name: GB200
+vendor: nvidia
+memory: 184GiB
+memory-gb-per-s: 8000
+dense-tflops: {bf16: 2500, fp8: 5000, int8: 5000, fp4: 10000}
+pcie-gb-per-s: 63
+peer-access: true
+fabric: {name: NVLink, wiring: switch, links: 18, link-gb-per-s: 50, gpus: 72}
+nic: {gbps: 400, network: ib, gpus: 1}
+curves: B200

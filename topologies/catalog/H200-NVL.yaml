@@ -1,0 +1,11 @@
+version: 1
+name: H200-NVL
+vendor: nvidia
+memory: 139.8GiB
+memory-gb-per-s: 4800
+dense-tflops: {bf16: 835, fp8: 1671, int8: 1671}
+pcie-gb-per-s: 63
+peer-access: true
+fabric: {name: NVLink, wiring: mesh, links: 18, link-gb-per-s: 25, gpus: 4}
+nic: {gbps: 400, network: roce, gpus: 2}
+curves: H200-SXM

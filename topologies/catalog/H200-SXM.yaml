@@ -1,0 +1,11 @@
+version: 1
+name: H200-SXM
+vendor: nvidia
+memory: 139.8GiB
+memory-gb-per-s: 4800
+dense-tflops: {bf16: 989, fp8: 1979, int8: 1979}
+pcie-gb-per-s: 63
+peer-access: true
+fabric: {name: NVLink, wiring: switch, links: 18, link-gb-per-s: 25}
+nic: {gbps: 400, network: ib, gpus: 1}
+curves: H200-SXM

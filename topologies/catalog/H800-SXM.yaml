@@ -1,0 +1,11 @@
+version: 1
+name: H800-SXM
+vendor: nvidia
+memory: 79.2GiB
+memory-gb-per-s: 3350
+dense-tflops: {bf16: 989, fp8: 1979, int8: 1979}
+pcie-gb-per-s: 63
+peer-access: true
+fabric: {name: NVLink, wiring: switch, links: 8, link-gb-per-s: 25}
+nic: {gbps: 400, network: ib, gpus: 1}
+curves: H100-SXM

@@ -1,0 +1,10 @@
+version: 1
+name: L4
+vendor: nvidia
+memory: 22GiB
+memory-gb-per-s: 300
+dense-tflops: {bf16: 121, fp8: 242, int8: 242}
+pcie-gb-per-s: 31.5
+peer-access: true
+nic: {gbps: 100, network: tcp}
+curves: L40S

@@ -1,0 +1,10 @@
+version: 1
+name: RTX-5090
+vendor: nvidia
+memory: 31.4GiB
+memory-gb-per-s: 1792
+dense-tflops: {bf16: 209.5, fp8: 419, int8: 838, fp4: 1676}
+pcie-gb-per-s: 63
+peer-access: false
+nic: {gbps: 10, network: tcp}
+curves: RTX-PRO-6000

@@ -1,0 +1,11 @@
+version: 1
+name: RTX-A6000
+vendor: nvidia
+memory: 47.5GiB
+memory-gb-per-s: 768
+dense-tflops: {bf16: 154.8, int8: 309.7}
+pcie-gb-per-s: 31.5
+peer-access: true
+fabric: {name: NVLink, wiring: optional, links: 4, link-gb-per-s: 14.06}
+nic: {gbps: 25, network: tcp}
+curves: A100-SXM-80GB

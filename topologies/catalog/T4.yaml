@@ -1,0 +1,10 @@
+version: 1
+name: T4
+vendor: nvidia
+memory: 14.6GiB
+memory-gb-per-s: 320
+dense-tflops: {bf16: 65, int8: 130}
+pcie-gb-per-s: 15.75
+peer-access: true
+nic: {gbps: 25, network: tcp}
+curves: A100-SXM-80GB

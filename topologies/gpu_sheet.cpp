@@ -1,0 +1,105 @@
+#include "topologies/gpu_sheet.hpp"
+
+#include <span>
+
+#include "base/embedded.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "base/yaml.hpp"
+
+namespace rankcast {
+
+std::span<const EmbeddedFile> gpu_catalog_files();
+
+namespace {
+
+constexpr double lowest_rate = 1e-3;
+constexpr double highest_rate = 1e6;
+
+void read_arithmetic(const Yaml& tflops, GpuSheet& sheet) {
+    tflops.allow_only({"bf16", "fp8", "int8", "fp4"});
+    const auto flops_per_s = [&](std::string_view key) {
+        return 1e12 * tflops[key].number(lowest_rate, highest_rate);
+    };
+    sheet.bf16_flops_per_s = flops_per_s("bf16");
+    if (tflops.find("fp8")) sheet.fp8_flops_per_s = flops_per_s("fp8");
+    if (tflops.find("int8")) sheet.int8_flops_per_s = flops_per_s("int8");
+    if (tflops.find("fp4")) sheet.fp4_flops_per_s = flops_per_s("fp4");
+}
+
+void read_fabric(const Yaml& fabric, GpuSheet& sheet) {
+    constexpr std::array<std::string_view, 4> wiring_names{"optional", "switch", "mesh", "cube-mesh"};
+    fabric.allow_only({"name", "wiring", "links", "link-gb-per-s", "gpus"});
+    if (fabric.find("name")) sheet.fabric_name = printable(fabric["name"].text);
+    sheet.fabric_wiring = fabric["wiring"].choice<FabricWiring>(wiring_names);
+    sheet.fabric_links = fabric["links"].integer(1, 1024);
+    sheet.fabric_link_bytes_per_s = read_gb_per_s(fabric["link-gb-per-s"]);
+    if (fabric.find("gpus") || sheet.fabric_wiring == FabricWiring::mesh) {
+        sheet.fabric_gpus = fabric["gpus"].integer(2, limits::gpus);
+    }
+}
+
+GpuSheetPtr read_sheet(const Yaml& file) {
+    file.allow_only({"version", "name", "vendor", "memory", "memory-gb-per-s", "dense-tflops", "pcie-gb-per-s",
+                     "peer-access", "fabric", "nic", "curves"});
+    require_format_version(file);
+    GpuSheet sheet;
+    sheet.name = printable(file["name"].text);
+    sheet.vendor = printable(lower_case(file["vendor"].text));
+    sheet.memory_bytes = file["memory"].size_bytes();
+    sheet.memory_bytes_per_s = read_gb_per_s(file["memory-gb-per-s"]);
+    read_arithmetic(file.at("dense-tflops"), sheet);
+    sheet.pcie_bytes_per_s = read_gb_per_s(file["pcie-gb-per-s"]);
+    sheet.peer_access = file["peer-access"].boolean();
+    if (const Yaml* fabric = file.find("fabric")) read_fabric(*fabric, sheet);
+
+    const Yaml& nic = file.at("nic");
+    nic.allow_only({"gbps", "network", "gpus"});
+    sheet.nic_bytes_per_s = read_gbps(nic["gbps"]);
+    sheet.transport = nic["network"].choice<Transport>(transport_names);
+    if (nic.find("gpus")) sheet.gpus_per_nic = nic["gpus"].integer(1, limits::gpus_per_node);
+    sheet.curves = file["curves"];
+    return std::make_shared<GpuSheet>(std::move(sheet));
+}
+
+GpuSheetPtr read_sheet(const EmbeddedFile& file) {
+    return read_sheet(Yaml::parse(file.text, std::string(file.name)));
+}
+
+}  // namespace
+
+double read_gb_per_s(const Field& field) {
+    return bytes_per_gigabyte * field.number(lowest_rate, highest_rate);
+}
+
+double read_gbps(const Field& field) {
+    return bytes_per_gigabit * field.number(lowest_rate, highest_rate);
+}
+
+void require_format_version(const Yaml& file) {
+    const Field& version = file["version"];
+    if (parse_integer(version.text) != 1) {
+        version.refuse("this rankcast reads format version 1, not " + in_quotes(version.text),
+                       "upgrade rankcast, or write `version: 1`");
+    }
+}
+
+std::vector<GpuSheetPtr> gpu_catalog() {
+    std::vector<GpuSheetPtr> sheets;
+    for (const EmbeddedFile& file : gpu_catalog_files()) sheets.push_back(read_sheet(file));
+    return sheets;
+}
+
+GpuSheetPtr load_gpu_sheet(const Field& name_or_path) {
+    std::vector<std::string> names;
+    for (const EmbeddedFile& file : gpu_catalog_files()) {
+        if (name_key(file.name) == name_key(name_or_path.text)) return read_sheet(file);
+        names.emplace_back(file.name);
+    }
+    if (path_exists(name_or_path.path())) return read_sheet(Yaml::read(name_or_path.path()));
+    name_or_path.refuse(in_quotes(name_or_path.text) + " is not a known GPU or a data-sheet file",
+                        suggest(name_or_path.text, names, "see `rankcast list gpus`"));
+}
+
+}  // namespace rankcast
