@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/field.hpp"
+#include "base/finding.hpp"
+#include "models/shard.hpp"
+#include "topologies/cluster.hpp"
+
+namespace rankcast {
+
+struct Layout {
+    int tp = 1;
+    int pp = 1;
+    int dp = 1;
+
+    int replica_ranks() const { return tp * pp; }
+    std::int64_t gpus() const { return std::int64_t{tp} * pp * dp; }
+    bool operator==(const Layout&) const = default;
+};
+
+enum class DriverSelection { by_rank, by_position };
+inline constexpr std::array<std::string_view, 2> driver_selection_names{"by-rank", "by-position"};
+
+enum class StreamConsumers { all, rank0 };
+inline constexpr std::array<std::string_view, 2> stream_consumers_names{"all", "rank0"};
+
+/// How the launcher starts a replica. An empty list means the usual.
+struct LaunchRules {
+    std::vector<int> worker_ranks;     ///< each worker's rank, in the launcher's order
+    std::vector<int> layer_partition;  ///< VLLM_PP_LAYER_PARTITION
+    DriverSelection driver_selection = DriverSelection::by_rank;
+    StreamConsumers stream_consumers = StreamConsumers::all;
+};
+
+/// What a rank believes of itself. It follows from the rank alone.
+struct Role {
+    int stage = 0;
+    bool is_driver = false;
+    bool pulls_stream = true;
+};
+
+struct Stage {
+    int first_layer = 0;
+    StageContents contents;
+};
+
+/// Who is who in one replica; every replica is alike. Ranks count from 0 in the replica, and TP varies fastest.
+struct Assignment {
+    Layout layout;
+    std::vector<Stage> stages;
+    std::vector<Role> roles;  ///< by rank
+    /// The ranks that the front end calls with each batch. It takes its tokens from the last of them.
+    /// Nothing forces this table to agree with `roles`.
+    std::vector<int> driven_ranks;
+
+    bool is_driven(int rank) const;
+    int global_rank(int replica, int rank) const { return replica * layout.replica_ranks() + rank; }
+};
+
+/// Reads `0,1,3,2`, which must hold each rank once.
+std::vector<int> read_worker_ranks(const Field& field);
+
+/// Why ranks cannot be assigned for this layout; empty if they can.
+std::vector<Finding> assignment_faults(const Layout& layout, int layers, const LaunchRules& rules);
+
+Assignment assign_ranks(const Layout& layout, int layers, const LaunchRules& rules);
+
+/// The GPUs that ranks take, in the order of global ranks: node by node, and in each node as
+/// `CUDA_VISIBLE_DEVICES` lists them.
+std::vector<GpuId> visible_gpus(const Cluster& cluster, const std::optional<Field>& visible_devices);
+
+}  // namespace rankcast
