@@ -1,0 +1,124 @@
+#include "loads/load.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/random/exponential_distribution.hpp>
+#include <boost/random/mersenne_twister.hpp>
+#include <boost/random/uniform_int_distribution.hpp>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "loads/trace.hpp"
+
+namespace rankcast {
+namespace {
+
+// Boost's distributions give the same numbers on every platform; the standard library's need not.
+using Random = boost::random::mt19937_64;
+
+std::vector<LoadRequest> draw_lengths(const LoadSpec& spec) {
+    constexpr int default_count = 1000;
+    Random random(spec.seed);
+    const auto draw = [&](LengthRange range) {
+        return boost::random::uniform_int_distribution(range.lowest, range.highest)(random);
+    };
+    std::vector<LoadRequest> requests(spec.count.value_or(default_count));
+    for (LoadRequest& request : requests) {
+        request.prompt_tokens = spec.prefix_tokens + draw(spec.input_tokens);
+        request.output_tokens = draw(spec.output_tokens);
+    }
+    return requests;
+}
+
+void draw_poisson_arrivals(std::vector<LoadRequest>& requests, std::uint64_t seed) {
+    Random random(~seed);  // apart from the lengths' stream, so that changing one leaves the other
+    double time = 0;
+    for (LoadRequest& request : requests) {
+        request.arrival = time;
+        time += boost::random::exponential_distribution()(random);
+    }
+}
+
+/// Makes the first arrival 0 and the mean gap exactly 1, as `vllm bench serve` does to steady its throughput
+/// figures. Returns the rate before.
+double normalise_arrivals(std::vector<LoadRequest>& requests) {
+    const double first = requests.front().arrival;
+    const double span = requests.back().arrival - first;
+    const double rate = static_cast<double>(requests.size() - 1) / span;
+    for (LoadRequest& request : requests) request.arrival = span > 0 ? (request.arrival - first) * rate : 0;
+    return span > 0 ? rate : all_at_once;
+}
+
+Load with_requests(Load load, std::vector<LoadRequest> requests) {
+    load.requests = std::make_shared<const std::vector<LoadRequest>>(std::move(requests));
+    return load;
+}
+
+}  // namespace
+
+int Load::longest_request_tokens() const {
+    int longest = 0;
+    for (const LoadRequest& request : *requests) longest = std::max(longest, request.total_tokens());
+    return longest;
+}
+
+double Load::mean_output_tokens() const {
+    double total = 0;
+    for (const LoadRequest& request : *requests) total += request.output_tokens;
+    return total / size();
+}
+
+Load Load::repeated_to(int count) const {
+    if (size() >= count) return *this;
+    std::vector<LoadRequest> repeated;
+    for (double start = 0; std::ssize(repeated) < count; start += requests->back().arrival + 1) {
+        for (const LoadRequest& request : *requests)
+            repeated.push_back({start + request.arrival, request.prompt_tokens, request.output_tokens});
+    }
+    return with_requests(*this, std::move(repeated));
+}
+
+Load Load::within(int tokens) const {
+    if (longest_request_tokens() <= tokens) return *this;
+    std::vector<LoadRequest> kept = *requests;
+    std::erase_if(kept, [&](const LoadRequest& request) { return request.total_tokens() > tokens; });
+    return with_requests(*this, std::move(kept));
+}
+
+LengthRange read_length_range(const Field& field) {
+    const std::vector<std::string> ends = split(field.text, ':');
+    const LengthRange range{field.part(ends.front()).integer(1, limits::tokens),
+                            field.part(ends.back()).integer(1, limits::tokens)};
+    if (ends.size() > 2 || range.lowest > range.highest) {
+        field.refuse(in_quotes(field.text) + " is not a range", "write N, or LO:HI with the lower number first");
+    }
+    return range;
+}
+
+Load make_load(const LoadSpec& spec, std::vector<Finding>& findings) {
+    Trace trace;
+    if (spec.trace_path) {
+        trace = read_trace(*spec.trace_path, spec.count.value_or(limits::requests + 1));
+        append(findings, trace.findings);
+        if (spec.count > std::ssize(trace.requests)) {
+            findings.push_back({"short-trace", Severity::warning,
+                                fmt::format("The trace has only {}, fewer than --num-prompts",
+                                            counted(std::ssize(trace.requests), "request")),
+                                "lower --num-prompts, or give a longer trace"});
+        }
+    } else {
+        trace.requests = draw_lengths(spec);
+        trace.shares_prefixes = spec.prefix_tokens > 0;
+    }
+    const double own_rate = normalise_arrivals(trace.requests);
+    if (own_rate == all_at_once) {
+        draw_poisson_arrivals(trace.requests, spec.seed);
+        normalise_arrivals(trace.requests);
+    }
+    return with_requests(
+        {nullptr, spec.requests_per_s.value_or(own_rate), spec.max_concurrency, trace.shares_prefixes},
+        std::move(trace.requests));
+}
+
+}  // namespace rankcast

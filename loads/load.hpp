@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/field.hpp"
+#include "base/finding.hpp"
+
+namespace rankcast {
+
+inline constexpr double all_at_once = std::numeric_limits<double>::infinity();
+
+struct LoadRequest {
+    double arrival = 0;  ///< in mean gaps between requests, so that one list serves every rate
+    int prompt_tokens = 0;
+    int output_tokens = 0;
+
+    int total_tokens() const { return prompt_tokens + output_tokens; }
+};
+
+/// Requests in order of arrival, and the pace at which they are sent. Copies share the requests.
+struct Load {
+    std::shared_ptr<const std::vector<LoadRequest>> requests;
+    double requests_per_s = all_at_once;
+    std::optional<int> max_concurrency;
+    bool shares_prefixes = false;
+
+    int size() const { return static_cast<int>(requests->size()); }
+    double arrival_s(int index) const { return (*requests)[index].arrival / requests_per_s; }
+    int longest_request_tokens() const;
+    double mean_output_tokens() const;
+
+    /// The same requests in an open loop.
+    Load at_rate(double rate) const { return {requests, rate, std::nullopt, shares_prefixes}; }
+    Load one_at_a_time() const { return {requests, all_at_once, 1, shares_prefixes}; }
+    /// Played over and over, until there are at least `count` requests.
+    Load repeated_to(int count) const;
+    /// Without the requests that are longer than `tokens`.
+    Load within(int tokens) const;
+};
+
+struct LengthRange {
+    int lowest = 1;
+    int highest = 1;
+};
+
+/// Reads `N` or `LO:HI`.
+LengthRange read_length_range(const Field& field);
+
+struct LoadSpec {
+    std::optional<std::string> trace_path;
+    LengthRange input_tokens{1024, 1024};
+    LengthRange output_tokens{128, 128};
+    int prefix_tokens = 0;
+    std::optional<int> count;              ///< by default all of a trace, or 1,000
+    std::optional<double> requests_per_s;  ///< by default a trace's own pace, or all at once
+    std::optional<int> max_concurrency;
+    std::uint64_t seed = 0;
+};
+
+/// Warnings about the trace are appended to `findings`.
+Load make_load(const LoadSpec& spec, std::vector<Finding>& findings);
+
+}  // namespace rankcast

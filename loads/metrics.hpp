@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/finding.hpp"
+
+namespace rankcast {
+
+enum class Latency { ttft, tpot, itl, e2el };
+inline constexpr std::array<std::string_view, 4> latency_names{"ttft", "tpot", "itl", "e2el"};
+inline constexpr std::array<std::string_view, 4> latency_labels{"TTFT", "TPOT", "ITL", "E2EL"};
+
+/// All zero where there was no sample, as in `vllm bench serve`.
+struct LatencySummary {
+    double mean_ms = 0;
+    std::map<double, double> ms_by_percentile;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(mean_ms, ms_by_percentile);
+    }
+};
+
+/// The figures of `vllm bench serve`.
+struct Metrics {
+    int completed = 0;
+    double duration_s = 0;
+    std::int64_t input_tokens = 0;
+    std::int64_t output_tokens = 0;
+    std::map<Latency, LatencySummary> latencies;
+
+    double request_throughput() const { return completed / duration_s; }
+    double output_throughput() const { return static_cast<double>(output_tokens) / duration_s; }
+    double total_token_throughput() const { return static_cast<double>(input_tokens + output_tokens) / duration_s; }
+    double percentile_ms(Latency latency, double percentile) const {
+        return latencies.at(latency).ms_by_percentile.at(percentile);
+    }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(completed, duration_s, input_tokens, output_tokens, latencies);
+    }
+};
+
+inline constexpr double median_percentile = 50;
+inline constexpr double tail_percentile = 99;
+
+/// Upper bounds on a percentile of the per-request latencies.
+struct Targets {
+    std::map<Latency, double> limits_ms;
+    double percentile = tail_percentile;
+};
+
+/// A finding for each target that `metrics` misses. `when` ends its sentence, as in "even with no other load".
+std::vector<Finding> missed_targets(const Metrics& metrics, const Targets& targets, const std::string& when);
+
+}  // namespace rankcast

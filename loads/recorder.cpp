@@ -1,0 +1,110 @@
+#include "loads/recorder.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/units.hpp"
+
+namespace rankcast {
+namespace {
+
+/// Interpolates between the two nearest of `count` sorted values, as NumPy does.
+template <class SortedAt>
+LatencySummary summarise(std::int64_t count, double mean_s, const std::set<double>& percentiles,
+                         const SortedAt& sorted_at) {
+    LatencySummary summary{count == 0 ? 0 : mean_s * ms_per_second};
+    for (const double percentile : percentiles) {
+        double& value_ms = summary.ms_by_percentile[percentile];
+        if (count == 0) continue;
+        const double position = static_cast<double>(count - 1) * percentile / 100;
+        const auto below = static_cast<std::int64_t>(position);
+        const double low_s = sorted_at(below);
+        const double high_s = sorted_at(std::min(below + 1, count - 1));
+        value_ms = (low_s + (high_s - low_s) * (position - static_cast<double>(below))) * ms_per_second;
+    }
+    return summary;
+}
+
+LatencySummary summarise(std::vector<double>& durations_s, const std::set<double>& percentiles) {
+    const double sum_s = std::accumulate(durations_s.begin(), durations_s.end(), 0.0);
+    const double mean_s = sum_s / static_cast<double>(std::max<std::size_t>(1, durations_s.size()));
+    return summarise(std::ssize(durations_s), mean_s, percentiles, [&](std::int64_t index) {
+        std::nth_element(durations_s.begin(), durations_s.begin() + index, durations_s.end());
+        return durations_s[index];
+    });
+}
+
+}  // namespace
+
+Recorder::Recorder(const Load& load, const Targets& targets)
+    : load_(load), target_percentile_(targets.percentile), progress_(load.size()) {
+    limits_ms_.fill(std::numeric_limits<double>::infinity());
+    for (const auto& [latency, limit_ms] : targets.limits_ms) limits_ms_.at(static_cast<int>(latency)) = limit_ms;
+    // The percentile is past its limit for certain once the lower of the two values that it interpolates is.
+    misses_left_.fill(load.size() - static_cast<int>((load.size() - 1) * targets.percentile / 100));
+}
+
+void Recorder::judge(Latency latency, double duration_s) {
+    const auto index = static_cast<std::size_t>(latency);
+    if (duration_s * ms_per_second > limits_ms_[index] && --misses_left_[index] == 0) must_miss_targets_ = true;
+}
+
+void Recorder::deliver(std::span<const Delivery> deliveries, const StepTimes& times) {
+    // Neighbours in a batch nearly always got their previous token together, so they share one entry.
+    double previous_token_s = 0;
+    int sharing = 0;
+    const auto add_shared_gap = [&] {
+        if (sharing > 0) token_gaps_.add(times.first_end_s - previous_token_s, sharing);
+        sharing = 0;
+    };
+    const double last_end_s = times.last_end_s();
+    for (const Delivery& delivery : deliveries) {
+        Progress& progress = progress_[delivery.request];
+        if (delivery.is_first) {
+            progress.first_token_s = times.first_end_s;
+            judge(Latency::ttft, progress.ttft_s());
+        } else {
+            if (progress.last_token_s != previous_token_s) add_shared_gap();
+            previous_token_s = progress.last_token_s;
+            ++sharing;
+        }
+        progress.last_token_s = last_end_s;
+        progress.tokens += times.steps;
+        if (!delivery.is_last) continue;
+        progress.has_ended = true;
+        judge(Latency::e2el, progress.e2el_s());
+        if (progress.tokens > 1) judge(Latency::tpot, progress.tpot_s());
+    }
+    add_shared_gap();
+    if (times.steps == 1) return;
+    token_gaps_.add_ramp(times.first_duration_s + times.growth_s, times.growth_s, times.steps - 1,
+                         std::ssize(deliveries));
+}
+
+Metrics Recorder::summary(std::set<double> percentiles) const {
+    percentiles.insert({median_percentile, tail_percentile, target_percentile_});
+    Metrics metrics;
+    std::vector<double> ttft_s;
+    std::vector<double> tpot_s;
+    std::vector<double> e2el_s;
+    for (std::vector<double>* durations_s : {&ttft_s, &tpot_s, &e2el_s}) durations_s->reserve(progress_.size());
+    for (std::size_t request = 0; request < progress_.size(); ++request) {
+        const Progress& progress = progress_[request];
+        if (!progress.has_ended) continue;
+        ++metrics.completed;
+        metrics.duration_s = std::max(metrics.duration_s, progress.last_token_s);
+        metrics.input_tokens += (*load_.requests)[request].prompt_tokens;
+        metrics.output_tokens += progress.tokens;
+        ttft_s.push_back(progress.ttft_s());
+        e2el_s.push_back(progress.e2el_s());
+        if (progress.tokens > 1) tpot_s.push_back(progress.tpot_s());
+    }
+    metrics.latencies[Latency::ttft] = summarise(ttft_s, percentiles);
+    metrics.latencies[Latency::tpot] = summarise(tpot_s, percentiles);
+    metrics.latencies[Latency::e2el] = summarise(e2el_s, percentiles);
+    metrics.latencies[Latency::itl] = summarise(token_gaps_.total_weight(), token_gaps_.mean_s(), percentiles,
+                                                [&](std::int64_t index) { return token_gaps_.sorted_at(index); });
+    return metrics;
+}
+
+}  // namespace rankcast
