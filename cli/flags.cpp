@@ -1,0 +1,106 @@
+#include "cli/flags.hpp"
+
+namespace rankcast {
+namespace {
+
+Flag toggle(const std::string& name, const std::string& help) {
+    return {name, "", help, Flag::Kind::toggle};
+}
+
+Flag json_flag() {
+    return toggle("json", "print one JSON object");
+}
+
+FlagGroup deployment_flags() {
+    return {"Deployment",
+            {{"config", "FILE", "a YAML file whose keys are these flags; flags override it"},
+             {"model", "NAME", "a built-in Hugging Face id, a config.json or a model folder"},
+             {"topology", "NAME", "8xH100-SXM, 4xL4,3xL4+1xA10G@16GiB, or a file: YAML or `nvidia-smi topo -m`"},
+             {"gpu", "NAME", "the GPU of a file that does not name it: a name or a data-sheet file"},
+             {"nodes", "N", "copies of that node"},
+             {"network-gbps", "RATE", "a node's total network rate"},
+             {"network", "KIND", "ib, roce or tcp"},
+             {"tp", "N", "tensor-parallel ranks in a stage", Flag::Kind::value, {"tensor-parallel-size"}},
+             {"pp", "N", "pipeline stages in a replica", Flag::Kind::value, {"pipeline-parallel-size"}},
+             {"dp", "N", "replicas", Flag::Kind::value, {"data-parallel-size"}},
+             {"weight-dtype", "TYPE", "bf16, fp16, fp8, nvfp4, mxfp4, int8 or int4; by default the config's"},
+             toggle("quantize-at-load",
+                    "a 16-bit checkpoint made FP8 at start-up, with activation scales found every step"),
+             {"kv-cache-dtype", "TYPE", "bf16, fp16 or fp8"},
+             {"env", "K=V",
+              "repeatable; CUDA_VISIBLE_DEVICES, VLLM_PP_LAYER_PARTITION and NCCL_P2P_DISABLE take effect",
+              Flag::Kind::repeated},
+             {"worker-ranks", "LIST", "each worker's rank, in the launcher's order: 0,1,3,2"},
+             {"driver-selection", "RULE", "stage drivers are picked by-rank (default) or by-position"},
+             {"stream-consumers", "WHO", "ranks that iterate a streamed result: all (default) or rank0"}}};
+}
+
+FlagGroup engine_flags() {
+    return {
+        "Engine (defaults come from its profile)",
+        {{"engine", "NAME", "vllm (default), trtllm, sglang or reference"},
+         {"engine-version", "VERSION", "as pip prints it; by default the newest"},
+         {"max-num-seqs", "N", "requests that run at once in a replica"},
+         {"max-num-batched-tokens", "N", "tokens in a step"},
+         {"max-model-len", "N", "the longest prompt plus output; by default the model's own limit"},
+         {"gpu-memory-utilization", "SHARE", "of a GPU's memory that the engine may use"},
+         {"kv-cache-free-gpu-mem-fraction", "SHARE", "of the memory then left that goes to the KV cache"},
+         {"num-gpu-blocks-override", "N", "KV blocks of 16 tokens in a replica"},
+         {"admission", "RULE", "preempt or no-evict"},
+         toggle("enable-chunked-prefill", "split prompts across steps (--no-enable-chunked-prefill turns it off)"),
+         toggle("enable-prefix-caching", "passed on to the launch line; cache hits are not simulated"),
+         toggle("enforce-eager", "run without CUDA graphs"),
+         toggle("disable-custom-all-reduce", "use NCCL for every all-reduce")}};
+}
+
+FlagGroup load_flags() {
+    return {"Load",
+            {{"input-len", "N|LO:HI", "prompt tokens, fixed or uniform (default 1024)"},
+             {"output-len", "N|LO:HI", "output tokens, fixed or uniform (default 128)"},
+             {"prefix-len", "N", "shared tokens added to the front of each prompt"},
+             {"requests", "FILE", "an Azure, Vidur or Mooncake trace, in place of the lengths"},
+             {"num-prompts", "N", "requests (default 1000, or all of a trace)"},
+             {"request-rate", "RATE", "requests a second over all replicas, or inf; it rescales a trace"},
+             {"max-concurrency", "N", "a closed loop with this many connections"},
+             {"seed", "N", "for lengths and arrivals (default 0)"}}};
+}
+
+FlagGroup result_flags() {
+    return {"Targets and results",
+            {{"ttft-slo-ms", "MS", "the target for time to first token"},
+             {"tpot-slo-ms", "MS", "the target for time per output token"},
+             {"e2el-slo-ms", "MS", "the target for a whole request"},
+             {"slo-percentile", "P", "the percentile that must meet them (default 99)"},
+             {"metric-percentiles", "LIST", "further percentiles to report: 90,99.9"},
+             json_flag()}};
+}
+
+}  // namespace
+
+std::vector<FlagGroup> simulate_flags() {
+    return {deployment_flags(),
+            engine_flags(),
+            load_flags(),
+            result_flags(),
+            {"Simulation",
+             {{"fidelity", "LEVEL", "stage (default), or rank: an actor a rank and every collective as flows"},
+              toggle("no-merge-steps", "run every decode step by itself"),
+              toggle("no-check", "run even if the engine's own start-up checks would refuse"),
+              {"timeline", "FILE", "write a trace that Perfetto opens"}}}};
+}
+
+std::vector<FlagGroup> plan_flags() {
+    return {deployment_flags(),
+            engine_flags(),
+            load_flags(),
+            result_flags(),
+            {"Search",
+             {{"max-nodes", "N", "let the cluster grow to this many copies of the node"},
+              {"gpu-hour-cost", "PRICE", "of one GPU, to give the cost of a million output tokens"}}}};
+}
+
+std::vector<FlagGroup> list_flags() {
+    return {{"Output", {json_flag()}}};
+}
+
+}  // namespace rankcast

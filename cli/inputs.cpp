@@ -1,0 +1,187 @@
+#include "cli/inputs.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "models/load.hpp"
+#include "sim/cost/curves.hpp"
+#include "sim/deployment/deployment.hpp"
+#include "topologies/load.hpp"
+
+namespace rankcast {
+namespace {
+
+using Environment = std::map<std::string, Field>;
+
+Environment read_environment(const Settings& settings) {
+    Environment environment;
+    for (const Field& entry : settings.all("env")) {
+        const std::size_t equals = entry.text.find('=');
+        const std::string name = entry.text.substr(0, equals);
+        const bool is_name = !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+                             std::all_of(name.begin(), name.end(), [](unsigned char letter) {
+                                 return std::isalnum(letter) != 0 || letter == '_';
+                             });
+        if (equals == std::string::npos || !is_name)
+            entry.refuse(in_quotes(entry.text) + " does not set a variable", "write NAME=VALUE");
+        environment[name] = {entry.text.substr(equals + 1),
+                             entry.place.ends_with(name) ? entry.place : entry.place + " " + name};
+    }
+    return environment;
+}
+
+std::optional<Field> variable(const Environment& environment, const std::string& name) {
+    return environment.contains(name) ? std::optional(environment.at(name)) : std::nullopt;
+}
+
+Model read_served_model(const Settings& settings) {
+    std::optional<WeightDtype> dtype = settings.choice<WeightDtype>("weight-dtype", weight_dtype_names);
+    const bool quantizes_at_load = settings.is_on("quantize-at-load");
+    if (quantizes_at_load && dtype.value_or(WeightDtype::fp8) != WeightDtype::fp8) {
+        settings.required("weight-dtype", "fp8")
+            .refuse("only fp8 is quantised at load", "use fp8, or leave out --quantize-at-load");
+    }
+    if (quantizes_at_load) dtype = WeightDtype::fp8;
+    Model model = load_model(settings.required("model", "meta-llama/Llama-3.1-8B-Instruct"), dtype);
+    model.weights.scales_every_step |= quantizes_at_load;
+    return model;
+}
+
+EngineFlags read_engine_flags(const Settings& settings) {
+    constexpr double least_share = 0.001;
+    EngineFlags flags;
+    flags.max_sequences = settings.integer("max-num-seqs", 1, limits::tokens);
+    flags.token_budget = settings.integer("max-num-batched-tokens", 1, limits::tokens);
+    flags.max_model_len = settings.integer("max-model-len", 2, limits::tokens);
+    flags.kv_blocks = settings.integer("num-gpu-blocks-override", 1, limits::kv_blocks);
+    flags.memory_utilization = settings.number("gpu-memory-utilization", least_share, 1);
+    flags.kv_free_fraction = settings.number("kv-cache-free-gpu-mem-fraction", least_share, 1);
+    flags.admission = settings.choice<Admission>("admission", admission_names);
+    flags.chunked_prefill = settings.toggle("enable-chunked-prefill");
+    flags.prefix_caching = settings.toggle("enable-prefix-caching");
+    if (const std::optional<Field> dtype = settings.find("kv-cache-dtype"); dtype && dtype->text != "auto") {
+        // vLLM also names the two FP8 layouts, which are the same size.
+        flags.kv_dtype = dtype->text.starts_with("fp8_e") ? KvDtype::fp8 : dtype->choice<KvDtype>(kv_dtype_names);
+    }
+    flags.enforce_eager = settings.is_on("enforce-eager");
+    flags.disable_custom_all_reduce = settings.is_on("disable-custom-all-reduce");
+    flags.quantize_at_load = settings.is_on("quantize-at-load");
+    return flags;
+}
+
+LaunchRules read_launch_rules(const Settings& settings, const Environment& environment) {
+    LaunchRules rules;
+    if (const auto ranks = settings.find("worker-ranks")) rules.worker_ranks = read_worker_ranks(*ranks);
+    if (const auto counts = variable(environment, "VLLM_PP_LAYER_PARTITION"))
+        rules.layer_partition = counts->integers(1, limits::tokens);
+    rules.driver_selection = settings.choice<DriverSelection>("driver-selection", driver_selection_names)
+                                 .value_or(rules.driver_selection);
+    rules.stream_consumers = settings.choice<StreamConsumers>("stream-consumers", stream_consumers_names)
+                                 .value_or(rules.stream_consumers);
+    return rules;
+}
+
+void note_inherited_curves(const Cluster& cluster, std::vector<std::string>& assumptions) {
+    std::set<std::string> seen;
+    for (GpuId gpu = 0; gpu < cluster.gpu_count(); ++gpu) {
+        const GpuSheet& sheet = *cluster.gpu(gpu).sheet;
+        if (!seen.insert(sheet.name).second || curves_for(sheet).is_measured) continue;
+        assumptions.push_back(
+            fmt::format("The {} has only a data sheet, and borrows the efficiency curves of the {}.", sheet.name,
+                        printable(sheet.curves.text)));
+    }
+}
+
+Setup read_setup(const Settings& settings, const std::string& nodes_setting,
+                 std::vector<std::string>& assumptions) {
+    Model model = read_served_model(settings);
+    LoadedCluster loaded =
+        load_cluster({settings.required("topology", "8xH100-SXM"), settings.find("gpu"),
+                      settings.find(nodes_setting), settings.find("network-gbps"), settings.find("network")});
+    assumptions = loaded.assumptions;
+    note_inherited_curves(loaded.cluster, assumptions);
+
+    const Environment environment = read_environment(settings);
+    if (const auto no_peers = variable(environment, "NCCL_P2P_DISABLE"); no_peers && no_peers->boolean()) {
+        loaded.cluster = loaded.cluster.without_peer_transfers();
+    }
+    std::vector<GpuId> gpus = visible_gpus(loaded.cluster, variable(environment, "CUDA_VISIBLE_DEVICES"));
+    Setup setup{
+        std::move(model),
+        std::move(loaded.cluster),
+        std::move(gpus),
+        load_engine_profile(settings.find("engine").value_or(Field{"vllm"}), settings.find("engine-version")),
+        read_engine_flags(settings),
+        read_launch_rules(settings, environment)};
+    for (const auto& [name, value] : environment) setup.environment[name] = value.text;
+    return setup;
+}
+
+LoadSpec read_load_spec(const Settings& settings) {
+    LoadSpec spec;
+    // A trace and lengths exclude each other, but the command line overrides whichever the file has.
+    std::optional<Field> trace = settings.find("requests");
+    for (const std::string name : {"input-len", "output-len", "prefix-len"}) {
+        const std::optional<Field> length = settings.find(name);
+        if (!trace || !length) continue;
+        if (settings.is_on_command_line(name) == settings.is_on_command_line("requests")) {
+            length->refuse("the trace given with --requests has its own lengths", "leave out one of the two");
+        }
+        if (settings.is_on_command_line(name)) trace.reset();
+    }
+    if (trace) spec.trace_path = trace->path();
+    if (const auto length = settings.find("input-len")) spec.input_tokens = read_length_range(*length);
+    if (const auto length = settings.find("output-len")) spec.output_tokens = read_length_range(*length);
+    spec.prefix_tokens = settings.integer("prefix-len", 0, limits::tokens).value_or(0);
+    spec.count = settings.integer("num-prompts", 1, limits::requests);
+    if (const auto rate = settings.find("request-rate")) {
+        const std::string word = name_key(rate->text);
+        const bool is_infinite = (word == "inf" || word == "infinity") && !rate->text.starts_with('-');
+        spec.requests_per_s = is_infinite ? all_at_once : rate->number(1e-4, 1e9);
+    }
+    spec.max_concurrency = settings.integer("max-concurrency", 1, limits::requests);
+    spec.seed = settings.integer("seed", 0, std::numeric_limits<int>::max()).value_or(0);
+    return spec;
+}
+
+Targets read_targets(const Settings& settings) {
+    Targets targets;
+    for (const Latency latency : {Latency::ttft, Latency::tpot, Latency::e2el}) {
+        if (const auto limit_ms = settings.number(name_in(latency_names, latency) + "-slo-ms", 1e-3, 1e12))
+            targets.limits_ms[latency] = *limit_ms;
+    }
+    targets.percentile = settings.number("slo-percentile", 1, 100).value_or(targets.percentile);
+    return targets;
+}
+
+}  // namespace
+
+Inputs read_inputs(const Settings& settings, const std::string& nodes_setting) {
+    if (!settings.operands().empty()) {
+        throw InputError("command line", in_quotes(settings.operands().front()) + " belongs to no flag",
+                         "start each flag with two dashes, and quote a value that has spaces");
+    }
+    Inputs inputs;
+    inputs.tp = settings.integer("tp", 1, limits::gpus);
+    inputs.pp = settings.integer("pp", 1, limits::gpus);
+    inputs.dp = settings.integer("dp", 1, limits::gpus);
+    inputs.targets = read_targets(settings);
+    if (const auto list = settings.find("metric-percentiles")) {
+        for (const std::string& item : split(list->text, ','))
+            inputs.percentiles.insert(list->part(item).number(0, 100));
+    }
+    const LoadSpec spec = read_load_spec(settings);
+    inputs.pace_is_given = spec.max_concurrency || spec.requests_per_s.value_or(all_at_once) != all_at_once;
+
+    Setup setup = read_setup(settings, nodes_setting, inputs.assumptions);
+    setup.checks_engine_rules = !settings.is_on("no-check");
+    inputs.load = accepted_load(setup, make_load(spec, inputs.findings), inputs.findings);
+    inputs.setup = std::make_shared<const Setup>(std::move(setup));
+    return inputs;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+#include <sysexits.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+
+namespace rankcast {
+namespace {
+
+struct Command {
+    std::string name;
+    std::string summary;
+    std::string example;
+    std::vector<FlagGroup> (*flags)();
+    Outcome (*run)(const Settings&);
+};
+
+std::vector<Command> commands() {
+    return {{"plan", "ranks the TP x PP x DP layouts of a model on a cluster, for a load and latency targets",
+             "--model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --ttft-slo-ms 2000 --tpot-slo-ms 60",
+             plan_flags, plan_command},
+            {"simulate", "predicts one deployment under one load",
+             "--model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --tp 4 --request-rate 4",
+             simulate_flags, simulate_command},
+            {"list", "shows the built-in models, gpus and engines", "gpus", list_flags, list_command}};
+}
+
+std::string overview() {
+    std::string text =
+        "rankcast predicts how fast a multi-GPU LLM deployment will run, and whether it will hang.\n\nUsage: "
+        "rankcast COMMAND [FLAGS]\n\n";
+    for (const Command& command : commands()) text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+    return text +
+           "\n`rankcast COMMAND --help` lists a command's flags.\nExit status: 0 fine, 1 it would hang, fail or "
+           "miss its targets, 2 bad input.\n";
+}
+
+bool asks_for_help(const std::string& word) {
+    return word == "--help" || word == "-h";
+}
+
+Outcome dispatch(const std::vector<std::string>& words) {
+    if (words.empty()) throw InputError("command line", "there is no command", "see `rankcast --help`");
+    if (asks_for_help(words.front()) || words.front() == "help") return {overview()};
+    if (words.front() == "--version") return {"rankcast " RANKCAST_VERSION "\n"};
+
+    std::vector<std::string> names;
+    for (const Command& command : commands()) names.push_back(command.name);
+    const Command command = commands()[Field{words.front(), "command"}.index_in(names)];
+    if (std::any_of(words.begin(), words.end(), asks_for_help)) {
+        return {fmt::format("rankcast {0} {1}.\n\nExample:\n  rankcast {0} {2}\n{3}", command.name, command.summary,
+                            command.example, describe_flags(command.flags()))};
+    }
+    return command.run(Settings({words.begin() + 1, words.end()}, command.flags()));
+}
+
+}  // namespace
+}  // namespace rankcast
+
+int main(int argc, char** argv) {
+    try {
+        const rankcast::Outcome outcome = rankcast::dispatch({argv + 1, argv + argc});
+        if (std::fputs(outcome.output.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+            std::perror("rankcast: standard output");
+            return EX_IOERR;
+        }
+        return outcome.verdict == rankcast::Verdict::ok ? 0 : 1;
+    } catch (const rankcast::InputError& error) {
+        std::fprintf(stderr, "rankcast: %s\n", error.what());
+        return 2;
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "rankcast: internal error: %s\n", error.what());
+        return EX_SOFTWARE;
+    }
+}

@@ -1,0 +1,202 @@
+#include "cli/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/program_options.hpp>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/finding.hpp"
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+
+namespace rankcast {
+namespace {
+
+namespace po = boost::program_options;
+
+/// One way to write a flag.
+struct Spelling {
+    std::string text;
+    Flag flag;
+    bool negates = false;
+
+    Field toggled(const Field& written) const {
+        return written.part(written.boolean() != negates ? "true" : "false");
+    }
+};
+
+std::vector<Spelling> spellings_of(const std::vector<FlagGroup>& groups) {
+    std::vector<Spelling> spellings;
+    for (const FlagGroup& group : groups) {
+        for (const Flag& flag : group.flags) {
+            spellings.push_back({flag.name, flag});
+            for (const std::string& alias : flag.aliases) spellings.push_back({alias, flag});
+            if (flag.kind == Flag::Kind::toggle && !flag.name.starts_with("no-"))
+                spellings.push_back({"no-" + flag.name, flag, true});
+        }
+    }
+    return spellings;
+}
+
+const Spelling& look_up(const std::vector<Spelling>& spellings, const Field& name, const std::string& dashes) {
+    std::vector<std::string> known;
+    for (const Spelling& spelling : spellings) {
+        if (name_key(spelling.text) == name_key(name.text)) return spelling;
+        if (!spelling.negates && std::count(known.begin(), known.end(), dashes + spelling.text) == 0)
+            known.push_back(dashes + spelling.text);
+    }
+    name.refuse(dashes.empty() ? "there is no such setting" : "this command has no such flag",
+                suggest(name.text, known, "see the command's --help"));
+}
+
+std::vector<po::option> split_into_options(std::vector<std::string> arguments,
+                                           const std::vector<Spelling>& spellings) {
+    po::options_description known;
+    for (const Spelling& spelling : spellings) {
+        if (spelling.flag.kind == Flag::Kind::toggle) {
+            known.add_options()(spelling.text.c_str(), po::value<std::string>()->implicit_value("true"));
+        } else {
+            known.add_options()(spelling.text.c_str(), po::value<std::string>());
+        }
+    }
+    // As vLLM does, take underscores for dashes. An unknown flag is refused here, where near names are at hand.
+    for (std::string& argument : arguments) {
+        if (!argument.starts_with("--")) continue;
+        const std::string name = argument.substr(2, argument.find('=') - 2);
+        const Spelling& spelling = look_up(spellings, {name, printable("--" + name)}, "--");
+        argument.replace(2, name.size(), spelling.text);
+        // So that a toggle does not take the next word for its value.
+        if (spelling.flag.kind == Flag::Kind::toggle && argument.find('=') == std::string::npos)
+            argument += "=true";
+    }
+    try {
+        // With no short options, `--input-len -5` reaches the check that can say what is wrong with it.
+        namespace style = po::command_line_style;
+        return po::command_line_parser(arguments)
+            .options(known)
+            .style(style::allow_long | style::long_allow_adjacent | style::long_allow_next)
+            .run()
+            .options;
+    } catch (const po::error& error) {
+        throw InputError("command line", printable(error.what()),
+                         "give the flag its value; see the command's --help");
+    }
+}
+
+std::string scalar_or_list(const Yaml& value) {
+    if (!value.is_list()) return value.field().text;
+    std::vector<std::string> items;
+    for (const Yaml& item : value.items()) items.push_back(item.field().text);
+    return fmt::format("{}", fmt::join(items, ","));
+}
+
+}  // namespace
+
+Settings::Settings(const std::vector<std::string>& arguments, const std::vector<FlagGroup>& groups) {
+    read_command_line(arguments, groups);
+    if (const std::optional<Field> config = find("config")) read_file(Yaml::read(config->path()));
+}
+
+void Settings::read_command_line(const std::vector<std::string>& arguments, const std::vector<FlagGroup>& groups) {
+    const std::vector<Spelling> spellings = spellings_of(groups);
+    for (const po::option& option : split_into_options(arguments, spellings)) {
+        if (option.string_key.empty()) {
+            append(operands_, option.value);
+            continue;
+        }
+        const Field value{option.value.front(), "--" + option.string_key};
+        if (value.text.starts_with("--"))
+            value.refuse("its value is missing",
+                         "give one before " + printable(value.text.substr(0, value.text.find('='))));
+        const Spelling& spelling = look_up(spellings, value.part(option.string_key), "--");
+        from_command_line_[spelling.flag.name].push_back(
+            spelling.flag.kind == Flag::Kind::toggle ? spelling.toggled(value) : value);
+    }
+}
+
+void Settings::read_file(const Yaml& file) {
+    // One file can serve every command, so it may hold the others' keys.
+    std::vector<Spelling> spellings = spellings_of(simulate_flags());
+    append(spellings, spellings_of(plan_flags()));
+    for (const Yaml& entry : file.entries()) {
+        const Spelling& spelling = look_up(spellings, entry.with_text(entry.key()), "");
+        if (spelling.flag.name == "config") entry.refuse("one file cannot include another", "move its keys here");
+        std::vector<Field>& values = from_file_[spelling.flag.name];
+        if (!values.empty()) entry.refuse("this sets " + spelling.flag.name + " a second time", "keep one of them");
+        if (spelling.flag.kind == Flag::Kind::toggle) {
+            values.push_back(spelling.toggled(entry.field()));
+        } else if (spelling.flag.kind == Flag::Kind::value) {
+            values.push_back(entry.with_text(scalar_or_list(entry)));
+        } else if (entry.is_list()) {
+            for (const Yaml& item : entry.items()) values.push_back(item.field());
+        } else {
+            for (const Yaml& pair : entry.entries())
+                values.push_back(pair.with_text(pair.key() + "=" + scalar_or_list(pair)));
+        }
+    }
+}
+
+std::vector<Field> Settings::all(const std::string& name) const {
+    std::vector<Field> values;
+    for (const auto* source : {&from_file_, &from_command_line_}) {
+        if (source->contains(name)) append(values, source->at(name));
+    }
+    return values;
+}
+
+std::optional<Field> Settings::find(const std::string& name) const {
+    const std::vector<Field> values = all(name);
+    return values.empty() ? std::nullopt : std::optional(values.back());
+}
+
+Field Settings::required(const std::string& name, const std::string& example) const {
+    const std::optional<Field> field = find(name);
+    if (!field) throw InputError("--" + name, "it is missing", fmt::format("add it, as in --{} {}", name, example));
+    return *field;
+}
+
+bool Settings::is_on_command_line(const std::string& name) const {
+    return from_command_line_.contains(name);
+}
+
+std::optional<int> Settings::integer(const std::string& name, int lowest, int highest) const {
+    const std::optional<Field> field = find(name);
+    return field ? std::optional(field->integer(lowest, highest)) : std::nullopt;
+}
+
+std::optional<double> Settings::number(const std::string& name, double lowest, double highest) const {
+    const std::optional<Field> field = find(name);
+    return field ? std::optional(field->number(lowest, highest)) : std::nullopt;
+}
+
+std::optional<bool> Settings::toggle(const std::string& name) const {
+    const std::optional<Field> field = find(name);
+    return field ? std::optional(field->boolean()) : std::nullopt;
+}
+
+std::string describe_flags(const std::vector<FlagGroup>& groups) {
+    constexpr unsigned line_length = 116;
+    po::options_description all(line_length);
+    for (const FlagGroup& group : groups) {
+        po::options_description section(group.title, line_length);
+        for (const Flag& flag : group.flags) {
+            const std::string help =
+                flag.aliases.empty() ? flag.help
+                                     : fmt::format("{} (also --{})", flag.help, fmt::join(flag.aliases, ", --"));
+            if (flag.kind == Flag::Kind::toggle) {
+                section.add_options()(flag.name.c_str(), help.c_str());
+            } else {
+                section.add_options()(flag.name.c_str(), po::value<std::string>()->value_name(flag.value_name),
+                                      help.c_str());
+            }
+        }
+        all.add(section);
+    }
+    std::ostringstream text;
+    text << all;
+    return text.str();
+}
+
+}  // namespace rankcast

@@ -1,0 +1,100 @@
+#include "sim/cost/engine_profile.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "base/embedded.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "base/yaml.hpp"
+
+namespace rankcast {
+
+std::span<const EmbeddedFile> engine_profile_files();
+
+namespace {
+
+/// The release numbers of a version as pip prints it. A release candidate behaves as its release does.
+std::vector<int> release_numbers(const Field& version) {
+    std::string_view text = trimmed(version.text);
+    if (text.starts_with('v')) text.remove_prefix(1);
+    text = text.substr(0, text.find_first_not_of("0123456789."));
+    if (text.ends_with('.')) text.remove_suffix(1);
+    std::vector<int> numbers;
+    for (const std::string& part : split(text, '.')) {
+        const auto number = parse_integer(part);
+        if (!number || *number > limits::tokens) {
+            version.refuse(in_quotes(version.text) + " is not a version", "write it as pip does: 0.10.2, 1.1.0rc2");
+        }
+        numbers.push_back(static_cast<int>(*number));
+    }
+    while (!numbers.empty() && numbers.back() == 0) numbers.pop_back();
+    return numbers;
+}
+
+std::vector<EngineProfile::BatchLimits> read_batch_limits(const Yaml& tiers) {
+    std::vector<EngineProfile::BatchLimits> all;
+    for (const Yaml& tier : tiers.items()) {
+        all.push_back({tier.find("from-memory") ? tier["from-memory"].size_bytes() : 0,
+                       tier.find("except") ? tier["except"].text : "", tier["tokens"].integer(1, limits::tokens),
+                       tier["sequences"].integer(1, limits::tokens)});
+    }
+    return all;
+}
+
+EngineProfile read_profile(const EmbeddedFile& source, const std::optional<Field>& version) {
+    const Yaml file = Yaml::parse(source.text, std::string(source.name));
+    // Each entry states only what changed, so a key takes its value from the newest entry that has it.
+    std::vector<const Yaml*> newest_first;
+    for (const Yaml& entry : file.at("versions").items()) {
+        if (version && release_numbers(*version) < release_numbers(entry["since"])) break;
+        newest_first.insert(newest_first.begin(), &entry);
+    }
+    const auto value = [&](std::string_view key) -> const Yaml& {
+        const auto has_key = [&](const Yaml* entry) { return entry->find(key) != nullptr; };
+        return (*std::find_if(newest_first.begin(), newest_first.end() - 1, has_key))->at(key);
+    };
+    const auto flag = [&](std::string_view key) { return value(key).field().boolean(); };
+    const auto seconds = [&](std::string_view key) { return value(key).field().number(0, 1e6) * seconds_per_us; };
+    return {.name = std::string(source.name),
+            .version = version ? printable(version->text) : "",
+            .description = file["description"].text,
+            .admission = value("admission").field().choice<Admission>(admission_names),
+            .chunked_prefill = flag("chunked-prefill"),
+            .prefill_first = flag("prefill-first"),
+            .prefix_caching = flag("prefix-caching"),
+            .batch_limits = read_batch_limits(value("batch-limits")),
+            .checks_limits_at_start = flag("checks-limits-at-start"),
+            .memory_utilization = value("memory-utilization").field().number(0, 1),
+            .kv_free_fraction = value("kv-free-fraction").field().number(0, 1),
+            .overhead_bytes = value("overhead").field().size_bytes(),
+            .host_step_s = seconds("host-step-us"),
+            .host_sequence_s = seconds("host-sequence-us"),
+            .kernel_launch_s = seconds("kernel-launch-us"),
+            .graph_tokens = value("graph-tokens").field().integer(0, limits::tokens),
+            .graphs_cover_prefill = flag("graphs-cover-prefill")};
+}
+
+}  // namespace
+
+const EngineProfile::BatchLimits& EngineProfile::batch_limits_for(const GpuSheet& gpu) const {
+    return *std::find_if(batch_limits.begin(), batch_limits.end() - 1, [&](const BatchLimits& tier) {
+        return gpu.memory_bytes >= tier.least_memory_bytes &&
+               (tier.except_gpus.empty() || !gpu.name.starts_with(tier.except_gpus));
+    });
+}
+
+EngineProfile load_engine_profile(const Field& name, const std::optional<Field>& version) {
+    std::vector<std::string> names;
+    for (const EmbeddedFile& file : engine_profile_files()) names.emplace_back(file.name);
+    return read_profile(engine_profile_files()[name.index_in(names)], version);
+}
+
+std::vector<EngineProfile> engine_catalog() {
+    std::vector<EngineProfile> profiles;
+    for (const EmbeddedFile& file : engine_profile_files()) profiles.push_back(read_profile(file, std::nullopt));
+    return profiles;
+}
+
+}  // namespace rankcast

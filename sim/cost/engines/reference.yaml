@@ -1,0 +1,17 @@
+description: rankcast's own scheduler with no host time, to show what the hardware allows
+versions:
+  - since: 0
+    admission: preempt
+    chunked-prefill: true
+    prefill-first: false
+    prefix-caching: false
+    batch-limits: [{tokens: 2048, sequences: 256}]
+    checks-limits-at-start: false
+    memory-utilization: 0.9
+    kv-free-fraction: 1
+    overhead: 100MiB
+    host-step-us: 0
+    host-sequence-us: 0
+    kernel-launch-us: 0
+    graph-tokens: 256
+    graphs-cover-prefill: false

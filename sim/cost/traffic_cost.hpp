@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+
+#include "engine/core/operation.hpp"
+#include "sim/cost/curves.hpp"
+#include "topologies/traffic.hpp"
+
+namespace rankcast {
+
+/// One collective or stage transfer when nothing else uses its links.
+struct Transfer {
+    double latency_s = 0;
+    double wire_s = 0;
+
+    double total_s() const { return latency_s + wire_s; }
+};
+
+/// How long one group's operations take over its routes.
+class TrafficCost {
+public:
+    TrafficCost() = default;
+
+    static TrafficCost of_collectives(const Cluster& cluster, const std::vector<GpuId>& gpus,
+                                      bool allows_custom_all_reduce);
+    static TrafficCost of_transfers(const Cluster& cluster, const std::vector<GpuId>& senders,
+                                    const std::vector<GpuId>& receivers);
+
+    Transfer of(const Op& op, const BatchHeader& header) const;
+
+    const Traffic& traffic() const { return traffic_; }
+    const Link& slowest_link() const { return slowest_link_; }
+
+    /// The size of `flow` such that all flows together, alone on links at their nominal rates, take `wire_s`.
+    /// Protocol overhead thus counts as bytes.
+    double flow_bytes(const Flow& flow, double wire_s) const { return flow.share * wire_s / nominal_s_per_byte_; }
+    /// What the group puts on `link` while it is moving data at its own pace.
+    double demand_bytes_per_s(const Link& link) const { return traffic_.shares.at(link) / nominal_s_per_byte_; }
+
+    /// Equal for groups whose operations all cost the same.
+    std::string signature() const;
+
+private:
+    TrafficCost(const Cluster& cluster, Traffic traffic, int ranks, const GpuCurves& curves);
+    double wire_s_per_byte(const CollectiveCurve& curve, Link& slowest) const;
+
+    Traffic traffic_;
+    int ranks_ = 1;
+    Transport transport_ = Transport::ib;
+    CollectiveCurve nccl_;
+    CollectiveCurve custom_;
+    double nominal_s_per_byte_ = 0;
+    double nccl_s_per_byte_ = 0;
+    double custom_s_per_byte_ = 0;  ///< 0 where the custom kernel cannot run
+    Link slowest_link_;
+};
+
+}  // namespace rankcast

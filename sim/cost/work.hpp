@@ -1,0 +1,59 @@
+#pragma once
+
+#include "models/shard.hpp"
+#include "sim/cost/curves.hpp"
+
+/// The FLOPs and bytes of each kind of kernel, as times at the data sheet's rates. The cost model and the
+/// fitter both use these, so a curve is applied to exactly what it was fitted on.
+namespace rankcast {
+
+/// The rate of the narrowest arithmetic that both the weights' format and the GPU allow.
+inline double matmul_flops_per_s(const GpuSheet& gpu, const Quantization& weights) {
+    double rate = 0;
+    if (weights.dtype == WeightDtype::fp8) rate = gpu.fp8_flops_per_s;
+    if (weights.dtype == WeightDtype::int8) rate = gpu.int8_flops_per_s;
+    if (weights.dtype == WeightDtype::nvfp4 || weights.dtype == WeightDtype::mxfp4) rate = gpu.fp4_flops_per_s;
+    return weights.quantizes_activations && rate > 0 ? rate : gpu.bf16_flops_per_s;
+}
+
+/// `rows` in all, spread over `copies` matrices of one shape, each of which is read once.
+inline IdealTime matmul_work(const GpuSheet& gpu, const Quantization& weights, Matrix matrix, double rows,
+                             double copies = 1) {
+    const auto outputs = static_cast<double>(matrix.outputs);
+    const auto inputs = static_cast<double>(matrix.inputs);
+    const double bytes = copies * static_cast<double>(weights.matrix_bytes(matrix.outputs, matrix.inputs)) +
+                         rows * (inputs + outputs) * plain_value_bytes;
+    return {2 * rows * outputs * inputs / matmul_flops_per_s(gpu, weights), bytes / gpu.memory_bytes_per_s};
+}
+
+struct AttentionShape {
+    int heads = 0;
+    int kv_heads = 0;
+    int head_size = 0;
+    KvDtype kv_dtype = KvDtype::bf16;
+};
+
+/// Two products for each pair of a query and a key; the keys and values read once; the queries read and written.
+inline IdealTime attention_work(const GpuSheet& gpu, const AttentionShape& shape, double pairs,
+                                double context_tokens, double queries) {
+    const double bytes = 2.0 * shape.head_size *
+                         (context_tokens * shape.kv_heads * bytes_per_value(shape.kv_dtype) +
+                          queries * shape.heads * plain_value_bytes);
+    return {4 * pairs * shape.heads * shape.head_size / gpu.bf16_flops_per_s, bytes / gpu.memory_bytes_per_s};
+}
+
+/// A kernel that reads or writes `values` 16-bit values and does little with each.
+inline IdealTime elementwise_work(const GpuSheet& gpu, double values) {
+    return {0, values * plain_value_bytes / gpu.memory_bytes_per_s};
+}
+
+/// A ring all-reduce passes its message round twice, less each rank's own part.
+inline double all_reduce_wire_bytes(double message_bytes, int ranks) {
+    return 2 * message_bytes * (ranks - 1) / ranks;
+}
+
+inline int all_reduce_hops(int ranks) {
+    return 2 * (ranks - 1);
+}
+
+}  // namespace rankcast

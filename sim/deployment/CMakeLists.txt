@@ -1,0 +1,3 @@
+rankcast_library(rankcast_deployment
+    SOURCES deployment.cpp memory.cpp deployment_cost.cpp
+    PUBLIC rankcast_cost rankcast_loads)

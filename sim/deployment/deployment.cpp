@@ -1,0 +1,202 @@
+#include "sim/deployment/deployment.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace rankcast {
+namespace {
+
+SchedulerConfig scheduler_config(const Setup& setup, const GpuSheet& gpu) {
+    const EngineFlags& flags = setup.flags;
+    const EngineProfile::BatchLimits& limits = setup.engine.batch_limits_for(gpu);
+    SchedulerConfig config;
+    config.admission = flags.admission.value_or(setup.engine.admission);
+    config.chunked_prefill = flags.chunked_prefill.value_or(setup.engine.chunked_prefill);
+    // An engine that batches prompts apart for want of chunking mixes them in once chunking is switched on.
+    config.prefill_first = setup.engine.prefill_first && (setup.engine.chunked_prefill || !config.chunked_prefill);
+    // A default gives way to the limit that the user did set.
+    config.token_budget = flags.token_budget.value_or(std::max(
+        {limits.tokens, flags.max_sequences.value_or(0), config.chunked_prefill ? 0 : setup.max_model_len()}));
+    config.max_sequences = flags.max_sequences.value_or(std::min(limits.sequences, config.token_budget));
+    config.window_tokens = setup.model.window_tokens;
+    config.drops_blocks_outside_window = setup.model.every_layer_is_windowed();
+    return config;
+}
+
+Replica place_replica(const Deployment& deployment, int index) {
+    const Setup& setup = *deployment.setup;
+    const Layout& layout = deployment.layout;
+    Replica replica;
+    const auto first = setup.gpus.begin() + deployment.assignment.global_rank(index, 0);
+    replica.gpus.assign(first, first + layout.replica_ranks());
+    replica.scheduler = scheduler_config(setup, *setup.cluster.gpu(replica.gpus.front()).sheet);
+
+    std::int64_t blocks = limits::kv_blocks;
+    for (int stage = 0; stage < layout.pp; ++stage) {
+        std::int64_t capacity = std::numeric_limits<std::int64_t>::max();
+        for (int rank = stage * layout.tp; rank < (stage + 1) * layout.tp; ++rank) {
+            capacity = std::min(capacity, setup.cluster.gpu(replica.gpus[rank]).memory_bytes);
+        }
+        replica.memory.push_back(
+            stage_memory(setup, layout, deployment.assignment.stages[stage].contents, replica.scheduler, capacity));
+        blocks = std::min(blocks, replica.memory.back().blocks_that_fit);
+    }
+    replica.scheduler.kv_blocks = setup.flags.kv_blocks.value_or(static_cast<int>(blocks));
+    for (StageMemory& memory : replica.memory) memory.kv_cache = replica.scheduler.kv_blocks * memory.kv_block;
+    return replica;
+}
+
+std::vector<Finding> engine_rule_faults(const Setup& setup, const SchedulerConfig& scheduler,
+                                        int longest_request_tokens) {
+    if (scheduler.token_budget < scheduler.max_sequences) {
+        return {{"budget-below-sequences", Severity::error,
+                 fmt::format("{} does not start with --max-num-batched-tokens {} below --max-num-seqs {}",
+                             setup.engine.name, scheduler.token_budget, scheduler.max_sequences),
+                 "raise the first or lower the second"}};
+    }
+    if (!scheduler.chunked_prefill && scheduler.token_budget < setup.max_model_len()) {
+        return {{"budget-below-context", Severity::error,
+                 fmt::format(
+                     "Without chunked prefill, --max-num-batched-tokens {} must hold a whole context of {} tokens",
+                     scheduler.token_budget, with_commas(setup.max_model_len())),
+                 "add --enable-chunked-prefill, raise the budget, or lower --max-model-len"}};
+    }
+    const std::int64_t pool_tokens = std::int64_t{scheduler.kv_blocks} * block_tokens;
+    if (scheduler.peak_blocks(setup.max_model_len()) > scheduler.kv_blocks) {
+        return {
+            {"context-does-not-fit", Severity::error,
+             fmt::format("The KV cache has memory for {} tokens, less than one sequence of {} (--max-model-len)",
+                         with_commas(pool_tokens), with_commas(setup.max_model_len())),
+             fmt::format("set --max-model-len between {}, which this load needs, and {}; or use more GPUs",
+                         longest_request_tokens, pool_tokens)}};
+    }
+    return {};
+}
+
+std::vector<Finding> memory_faults(const Setup& setup, const Replica& replica, int longest_request_tokens) {
+    const std::string more_memory =
+        "use more GPUs for a replica (--tp, --pp), smaller dtypes, or lower batch limits";
+    for (std::size_t stage = 0; stage < replica.memory.size(); ++stage) {
+        const StageMemory& memory = replica.memory[stage];
+        if (memory.before_kv_cache() < memory.usable) continue;
+        return {
+            {"out-of-memory", Severity::error,
+             fmt::format("Out of memory: a GPU{} needs {} for weights, {} for activations and {} of overhead, and "
+                         "may use {} of its {}",
+                         replica.memory.size() > 1 ? fmt::format(" of stage {}", stage) : "",
+                         in_gibibytes(memory.weights), in_gibibytes(memory.activations),
+                         in_gibibytes(memory.overhead), in_gibibytes(memory.usable), in_gibibytes(memory.capacity)),
+             more_memory}};
+    }
+    if (replica.scheduler.peak_blocks(longest_request_tokens - 1) > replica.scheduler.kv_blocks) {
+        return {{"request-does-not-fit", Severity::error,
+                 fmt::format("The KV cache has memory for {} tokens, less than the longest request's {}",
+                             with_commas(replica.kv_cache_tokens()), with_commas(longest_request_tokens)),
+                 setup.flags.kv_blocks ? "raise --num-gpu-blocks-override" : more_memory}};
+    }
+    for (const StageMemory& memory : replica.memory) {
+        if (memory.before_kv_cache() + memory.kv_cache <= memory.capacity) continue;
+        return {
+            {"kv-override-past-memory", Severity::warning,
+             fmt::format("--num-gpu-blocks-override asks for {} of KV cache, and a real GPU has only {} free",
+                         in_gibibytes(memory.kv_cache), in_gibibytes(memory.capacity - memory.before_kv_cache())),
+             fmt::format("use {} blocks or fewer on real hardware", memory.blocks_that_fit)}};
+    }
+    return {};
+}
+
+}  // namespace
+
+const Replica& Deployment::tightest_replica() const {
+    return *std::min_element(replicas.begin(), replicas.end(), [](const Replica& a, const Replica& b) {
+        return a.scheduler.kv_blocks < b.scheduler.kv_blocks;
+    });
+}
+
+std::vector<GpuId> Deployment::stage_gpus(int replica, int stage) const {
+    const auto first = replicas[replica].gpus.begin() + std::ptrdiff_t{stage} * layout.tp;
+    return {first, first + layout.tp};
+}
+
+std::vector<Program> Deployment::compile() const {
+    const SchedulerConfig& scheduler = replicas.front().scheduler;
+    const int graph_tokens = setup->flags.enforce_eager ? 0 : setup->engine.graph_tokens;
+    return compile_programs(setup->model, assignment,
+                            {scheduler.token_budget, std::min(graph_tokens, scheduler.max_sequences)});
+}
+
+Deployment Deployment::replica_alone(int replica) const {
+    Deployment alone{setup, {layout.tp, layout.pp, 1}, assignment, {replicas[replica]}, findings};
+    alone.assignment.layout = alone.layout;
+    return alone;
+}
+
+Deployment deploy(std::shared_ptr<const Setup> setup, const Layout& layout, int longest_request_tokens) {
+    Deployment deployment{std::move(setup), layout};
+    const Setup& given = *deployment.setup;
+    std::vector<Finding>& findings = deployment.findings;
+    if (layout.gpus() > std::ssize(given.gpus)) {
+        findings.push_back(
+            {"too-few-gpus", Severity::error,
+             fmt::format(
+                 "TP {} x PP {} x DP {} needs {}, and the cluster has {}{}", layout.tp, layout.pp, layout.dp,
+                 counted(layout.gpus(), "GPU"), given.gpus.size(),
+                 std::ssize(given.gpus) < given.cluster.gpu_count() ? " that CUDA_VISIBLE_DEVICES shows" : ""),
+             "choose a smaller layout, or add nodes with --nodes"});
+    }
+    append(findings, tensor_split_faults(given.model, layout.tp));
+    append(findings, assignment_faults(layout, given.model.layers, given.launch));
+    if (!deployment.starts()) return deployment;
+
+    deployment.assignment = assign_ranks(layout, given.model.layers, given.launch);
+    for (int replica = 0; replica < layout.dp; ++replica)
+        deployment.replicas.push_back(place_replica(deployment, replica));
+    // Replicas on unlike GPUs can fail for different reasons. The first that does speaks for them.
+    for (const Replica& replica : deployment.replicas) {
+        std::vector<Finding> faults = memory_faults(given, replica, longest_request_tokens);
+        if (!has_error(faults) && given.checks_engine_rules && given.engine.checks_limits_at_start) {
+            append(faults, engine_rule_faults(given, replica.scheduler, longest_request_tokens));
+        }
+        if (findings.empty() || has_error(faults)) findings = faults;
+        if (!deployment.starts()) break;
+    }
+    return deployment;
+}
+
+Load accepted_load(const Setup& setup, const Load& load, std::vector<Finding>& findings) {
+    const Model& model = setup.model;
+    Load accepted = load.within(setup.max_model_len());
+    if (accepted.size() < load.size()) {
+        findings.push_back(
+            {"requests-too-long", accepted.size() == 0 ? Severity::error : Severity::warning,
+             fmt::format("The engine refuses {} of {} for passing the context of {} tokens; the longest has {}",
+                         with_commas(load.size() - accepted.size()), counted(load.size(), "request"),
+                         with_commas(setup.max_model_len()), with_commas(load.longest_request_tokens())),
+             fmt::format("set --max-model-len {}, or shorten the requests", load.longest_request_tokens())});
+    }
+    if (setup.max_model_len() > model.max_positions) {
+        findings.push_back({"context-past-model-limit", Severity::warning,
+                            fmt::format("--max-model-len {} is above the model's own limit of {}",
+                                        setup.max_model_len(), model.max_positions),
+                            "lower it, or set VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 on the real server"});
+    }
+    if (load.shares_prefixes && setup.flags.prefix_caching.value_or(setup.engine.prefix_caching)) {
+        findings.push_back(
+            {"prefix-caching-not-modelled", Severity::warning,
+             "Requests share prefixes, but every prompt is computed whole here, so real prefill will be faster",
+             "compare with a server that has --no-enable-prefix-caching"});
+    }
+    if (model.windowed_layers > 0 && !model.every_layer_is_windowed() &&
+        accepted.longest_request_tokens() > model.window_tokens) {
+        findings.push_back(
+            {"mixed-window-kv", Severity::warning,
+             "Windowed layers keep their whole KV here, so an engine that frees it will hold more sequences",
+             "give the real server's block count with --num-gpu-blocks-override"});
+    }
+    return accepted;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/core/assignment.hpp"
+#include "models/model.hpp"
+#include "sim/cost/engine_profile.hpp"
+#include "topologies/cluster.hpp"
+
+namespace rankcast {
+
+/// The engine's flags as the user gave them. Whatever is unset comes from the engine's profile.
+struct EngineFlags {
+    std::optional<int> max_sequences;
+    std::optional<int> token_budget;
+    std::optional<int> max_model_len;
+    std::optional<int> kv_blocks;
+    std::optional<double> memory_utilization;
+    std::optional<double> kv_free_fraction;
+    std::optional<Admission> admission;
+    std::optional<bool> chunked_prefill;
+    std::optional<bool> prefix_caching;
+    KvDtype kv_dtype = KvDtype::bf16;
+    bool enforce_eager = false;
+    bool disable_custom_all_reduce = false;
+    bool quantize_at_load = false;
+};
+
+/// All of a deployment but its layout: what `plan` holds fixed.
+struct Setup {
+    Model model;
+    Cluster cluster;
+    std::vector<GpuId> gpus;  ///< that ranks may take, in order
+    EngineProfile engine;
+    EngineFlags flags;
+    LaunchRules launch;
+    std::map<std::string, std::string> environment;
+    bool checks_engine_rules = true;
+
+    int max_model_len() const { return flags.max_model_len.value_or(model.max_positions); }
+};
+
+}  // namespace rankcast

@@ -1,0 +1,81 @@
+#include "sim/plan/plan.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/map_in_children.hpp"
+#include "sim/plan/shape_survey.hpp"
+
+namespace rankcast {
+namespace {
+
+/// Deep pipelines take longest to search, so they start first. A fixed layout that is too large stays, to be
+/// rejected with its reason.
+std::vector<Layout> shapes_of(const PlanRequest& request) {
+    const int gpus = static_cast<int>(request.setup->gpus.size()) / request.fixed_dp.value_or(1);
+    std::vector<Layout> shapes;
+    for (int pp = request.fixed_pp.value_or(std::max(1, gpus / request.fixed_tp.value_or(1)));
+         pp >= request.fixed_pp.value_or(1); --pp) {
+        for (int tp = request.fixed_tp.value_or(1); tp <= request.fixed_tp.value_or(std::max(1, gpus / pp)); ++tp)
+            shapes.push_back({tp, pp});
+    }
+    return shapes;
+}
+
+void rank_layouts(std::vector<PlannedLayout>& layouts, const PlanRequest& request) {
+    const auto key = [&](const PlannedLayout& planned) {
+        const Layout& layout = planned.layout;
+        const bool wants_few_gpus = request.load_is_given && planned.verdict == Verdict::ok;
+        const double merit = wants_few_gpus ? static_cast<double>(layout.gpus()) : -planned.max_request_rate;
+        const double tpot_ms =
+            planned.figures ? planned.figures->metrics.percentile_ms(Latency::tpot, request.targets.percentile) : 0;
+        return std::tuple(planned.verdict, merit, planned.verdict == Verdict::ok ? tpot_ms : 0, layout.gpus(),
+                          layout.pp, layout.tp);
+    };
+    std::sort(layouts.begin(), layouts.end(), [&](const auto& a, const auto& b) { return key(a) < key(b); });
+}
+
+/// The first few layouts, and in a search for the highest rate those that a whole simulation could bring to the
+/// top.
+bool is_leader(const std::vector<PlannedLayout>& ranked, std::size_t place, const PlanRequest& request) {
+    constexpr std::size_t fewest_leaders = 3;
+    constexpr std::size_t most_leaders = 8;
+    constexpr double within_reach = 0.7;
+    if (place >= std::min(most_leaders, ranked.size()) || ranked[place].verdict != Verdict::ok) return false;
+    const double best_rate = ranked.front().max_request_rate;
+    return place < fewest_leaders ||
+           (!request.load_is_given && ranked[place].max_request_rate >= within_reach * best_rate);
+}
+
+}  // namespace
+
+std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& progress) {
+    const std::vector<Layout> shapes = shapes_of(request);
+    std::size_t done = 0;
+    progress("searching shapes", done, shapes.size());
+    std::vector<PlannedLayout> layouts;
+    for (const auto& surveyed : map_in_children<std::vector<PlannedLayout>>(
+             shapes.size(),
+             [&](std::size_t index) { return survey_shape(request, shapes[index].tp, shapes[index].pp); },
+             [&] { progress("searching shapes", ++done, shapes.size()); })) {
+        append(layouts, surveyed);
+    }
+
+    // A whole simulation can move a leader up or down the list, so this repeats until the leaders stay.
+    for (done = 0;;) {
+        rank_layouts(layouts, request);
+        std::vector<std::size_t> unproven;
+        for (std::size_t place = 0; is_leader(layouts, place, request); ++place) {
+            if (!layouts[place].is_simulated_whole) unproven.push_back(place);
+        }
+        if (unproven.empty()) return layouts;
+        const std::size_t total = done + unproven.size();
+        progress("simulating the leaders", done, total);
+        const auto proven = map_in_children<PlannedLayout>(
+            unproven.size(), [&](std::size_t index) { return simulate_whole(request, layouts[unproven[index]]); },
+            [&] { progress("simulating the leaders", ++done, total); });
+        for (std::size_t index = 0; index < unproven.size(); ++index) layouts[unproven[index]] = proven[index];
+    }
+}
+
+}  // namespace rankcast

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "sim/simgrid/simulate.hpp"
+
+namespace rankcast {
+
+struct PlanRequest {
+    std::shared_ptr<const Setup> setup;
+    Load load;
+    /// Find the fewest GPUs that carry the load at its own pace, instead of the highest rate.
+    bool load_is_given = false;
+    Targets targets;
+    std::set<double> percentiles;
+    std::optional<int> fixed_tp;
+    std::optional<int> fixed_pp;
+    std::optional<int> fixed_dp;
+};
+
+struct PlannedLayout {
+    Layout layout;
+    Verdict verdict = Verdict::ok;
+    std::vector<Finding> findings;
+    double capacity_per_s = 0;
+    double max_request_rate = 0;
+    double output_throughput = 0;    ///< under the given load, or sustained at `max_request_rate`
+    std::optional<Figures> figures;  ///< at that same point
+    /// All replicas were simulated together with contention. If not, each had its links to itself.
+    bool is_simulated_whole = false;
+
+    double gpu_hours_per_million_tokens() const {
+        return static_cast<double>(layout.gpus()) / (output_throughput * 3600) * 1e6;
+    }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(layout.tp, layout.pp, layout.dp, verdict, findings, capacity_per_s, max_request_rate,
+                output_throughput, figures, is_simulated_whole);
+    }
+};
+
+using PlanProgress = std::function<void(std::string_view phase, std::size_t done, std::size_t total)>;
+
+/// Every layout that the GPUs allow, best first. The leaders have been simulated whole.
+std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& progress);
+
+}  // namespace rankcast

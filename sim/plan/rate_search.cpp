@@ -1,0 +1,86 @@
+#include "sim/plan/rate_search.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace rankcast {
+namespace {
+
+double to_three_digits(double rate) {
+    const int exponent = static_cast<int>(std::floor(std::log10(rate))) - 2;
+    const double digits = std::floor(rate / std::pow(10.0, exponent) + 1e-9);
+    // Through text, to get the very number that `simulate` reads from the printed rate.
+    return std::stod(fmt::format("{:.0f}e{}", digits, exponent));
+}
+
+/// Reruns a load that is known to miss, to its end, to say by how much.
+Simulation explain_miss(const Deployment& deployment, const Load& load, SimulationOptions options,
+                        const std::string& when) {
+    const Targets targets = options.targets;
+    options.targets.limits_ms.clear();
+    Simulation run = simulate(deployment, load, options);
+    if (!run.figures) return run;
+    const std::vector<Finding> misses = missed_targets(run.figures->metrics, targets, when);
+    append(run.findings, misses);
+    if (!misses.empty()) run.verdict = Verdict::misses_targets;
+    return run;
+}
+
+}  // namespace
+
+Load steady_load(const Deployment& deployment, const Load& load) {
+    constexpr int requests_per_replica = 1000;
+    return load.repeated_to(requests_per_replica * deployment.layout.dp);
+}
+
+Simulation flood(const Deployment& deployment, const Load& load, SimulationOptions options) {
+    options.targets = {};
+    return simulate(deployment, steady_load(deployment, load).at_rate(all_at_once), options);
+}
+
+RateLimit find_rate_limit(const Deployment& deployment, const Load& load, const SimulationOptions& options) {
+    Simulation flooded = flood(deployment, load, options);
+    if (!flooded.figures) return {0, 0, std::move(flooded)};
+    const double capacity_per_s = flooded.figures->metrics.request_throughput();
+    if (!options.targets.limits_ms.empty()) {
+        Simulation unloaded = explain_miss(deployment, load.one_at_a_time(), options, "even one request at a time");
+        if (unloaded.verdict != Verdict::ok) return {capacity_per_s, 0, std::move(unloaded)};
+    }
+    return search_rates(capacity_per_s, capacity_per_s, deployment, steady_load(deployment, load), options);
+}
+
+RateLimit search_rates(double first_per_s, double highest_per_s, const Deployment& deployment, const Load& load,
+                       const SimulationOptions& options) {
+    constexpr double precision = 1.025;
+    constexpr double lowest_share = 1e-4;
+    SimulationOptions probe = options;
+    probe.stops_once_targets_are_lost = true;
+    RateLimit limit{highest_per_s};
+    const double ceiling_per_s = to_three_digits(highest_per_s);
+    double missed_per_s = all_at_once;
+
+    // Steps start short and lengthen until the limit lies between a pass and a miss; then that gap is halved.
+    double rate = std::min(to_three_digits(first_per_s), ceiling_per_s);
+    for (double step = 1.1;; step *= step) {
+        if (Simulation run = simulate(deployment, load.at_rate(rate), probe); run.verdict == Verdict::ok) {
+            limit = {highest_per_s, rate, std::move(run)};
+        } else {
+            missed_per_s = rate;
+        }
+        const double met_per_s = limit.max_rate_per_s;
+        if (met_per_s == ceiling_per_s || missed_per_s <= met_per_s * precision) return limit;
+        if (met_per_s == 0 && rate < highest_per_s * lowest_share) break;
+        if (met_per_s == 0) {
+            rate = to_three_digits(rate / step);
+        } else {
+            rate = to_three_digits(missed_per_s == all_at_once ? std::min(rate * step, highest_per_s)
+                                                               : std::sqrt(missed_per_s * met_per_s));
+        }
+    }
+    limit.run =
+        explain_miss(deployment, load.at_rate(rate), options, fmt::format("even at {:g} requests a second", rate));
+    return limit;
+}
+
+}  // namespace rankcast

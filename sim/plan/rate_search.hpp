@@ -1,0 +1,34 @@
+#pragma once
+
+#include "sim/simgrid/simulate.hpp"
+
+namespace rankcast {
+
+/// The highest request rate that a deployment sustains within the targets.
+struct RateLimit {
+    double capacity_per_s = 0;  ///< what it completes when flooded, whatever the latency
+    double max_rate_per_s = 0;  ///< 0 if no rate will do
+    Simulation run;             ///< at that rate, or else the run that shows why there is none
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(capacity_per_s, max_rate_per_s, run);
+    }
+};
+
+/// The load, repeated until each replica has enough requests for its queue to settle. A shorter one would pass
+/// the targets at rates that cannot be kept up.
+Load steady_load(const Deployment& deployment, const Load& load);
+
+/// Sends the steady load all at once.
+Simulation flood(const Deployment& deployment, const Load& load, SimulationOptions options);
+
+/// Measures the capacity, and searches from there down on the steady load.
+RateLimit find_rate_limit(const Deployment& deployment, const Load& load, const SimulationOptions& options);
+
+/// Searches up or down from `first_per_s`, to within 2.5%. Every rate tried has three significant digits, so that
+/// the printed rate is the one that was simulated.
+RateLimit search_rates(double first_per_s, double highest_per_s, const Deployment& deployment, const Load& load,
+                       const SimulationOptions& options);
+
+}  // namespace rankcast

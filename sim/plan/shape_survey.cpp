@@ -1,0 +1,133 @@
+#include "sim/plan/shape_survey.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "sim/deployment/deployment_cost.hpp"
+#include "sim/plan/rate_search.hpp"
+
+namespace rankcast {
+namespace {
+
+SimulationOptions options_for(const PlanRequest& request, bool plays_contention) {
+    return {.plays_contention = plays_contention, .targets = request.targets, .percentiles = request.percentiles};
+}
+
+void take_run(PlannedLayout& planned, Simulation run) {
+    planned.verdict = run.verdict;
+    planned.findings = std::move(run.findings);
+    planned.figures = std::move(run.figures);
+    planned.output_throughput = planned.figures ? planned.figures->metrics.output_throughput() : 0;
+}
+
+void take_rate_limit(PlannedLayout& planned, const PlanRequest& request, double rate_per_s, const Simulation& run) {
+    take_run(planned, run);
+    planned.max_request_rate = rate_per_s;
+    planned.output_throughput = rate_per_s * request.load.mean_output_tokens();
+}
+
+/// A short load can pass the targets while its queue grows, so a given rate must also be within the capacity.
+bool reject_if_overloaded(PlannedLayout& planned, const PlanRequest& request) {
+    const double rate = request.load.requests_per_s;
+    if (rate == all_at_once || rate <= planned.capacity_per_s) return false;
+    take_run(planned,
+             {Verdict::misses_targets,
+              {{"overloaded", Severity::error,
+                fmt::format("It completes at most {:.3g} requests a second, fewer than the {:g} that arrive",
+                            planned.capacity_per_s, rate),
+                "use more GPUs"}}});
+    return true;
+}
+
+void run_given_load(PlannedLayout& planned, const PlanRequest& request, const Deployment& deployment,
+                    const SimulationOptions& options) {
+    if (reject_if_overloaded(planned, request)) return;
+    const Load& load = request.load;
+    take_run(planned, simulate(deployment, load, options));
+    if (load.max_concurrency) return;
+    // This run is better evidence than the search on one replica, which must not contradict it.
+    if (planned.verdict == Verdict::ok) {
+        planned.max_request_rate = std::max(planned.max_request_rate, load.requests_per_s);
+    } else if (planned.max_request_rate >= load.requests_per_s) {
+        planned.max_request_rate =
+            search_rates(load.requests_per_s, load.requests_per_s, deployment, load, options).max_rate_per_s;
+    }
+}
+
+/// The rate limits of the kinds of replica met so far. Round-robin routing goes at the pace of the slowest.
+class ReplicaKinds {
+public:
+    explicit ReplicaKinds(const PlanRequest& request) : request_(request) {}
+
+    void add(const Deployment& deployment, int replica) {
+        const Deployment alone = deployment.replica_alone(replica);
+        const auto [entry, is_new] = limits_.try_emplace(DeploymentCost(alone).signature(0));
+        if (!is_new) return;
+        RateLimit& limit = entry->second = find_rate_limit(alone, request_.load, options_for(request_, false));
+        if (slowest_ == nullptr || limit.max_rate_per_s < slowest_->max_rate_per_s) slowest_ = &limit;
+        capacity_per_s_ = std::min(capacity_per_s_, limit.capacity_per_s);
+    }
+
+    const RateLimit& slowest() const { return *slowest_; }
+    double capacity_per_s() const { return capacity_per_s_; }
+
+private:
+    const PlanRequest& request_;
+    std::map<std::string, RateLimit> limits_;
+    const RateLimit* slowest_ = nullptr;
+    double capacity_per_s_ = all_at_once;
+};
+
+}  // namespace
+
+std::vector<PlannedLayout> survey_shape(const PlanRequest& request, int tp, int pp) {
+    const int most_replicas = std::max(1, static_cast<int>(request.setup->gpus.size()) / (tp * pp));
+    const int longest_request_tokens = request.load.longest_request_tokens();
+    std::vector<PlannedLayout> layouts;
+    ReplicaKinds kinds(request);
+    int replicas_searched = 0;
+    for (int dp = request.fixed_dp.value_or(1); dp <= request.fixed_dp.value_or(most_replicas); ++dp) {
+        PlannedLayout& planned = layouts.emplace_back(PlannedLayout{{tp, pp, dp}});
+        const Deployment deployment = deploy(request.setup, planned.layout, longest_request_tokens);
+        if (!deployment.starts()) {
+            take_run(planned, {Verdict::fails, deployment.findings});
+            continue;
+        }
+        for (; replicas_searched < dp; ++replicas_searched) kinds.add(deployment, replicas_searched);
+        planned.capacity_per_s = dp * kinds.capacity_per_s();
+        // Through text, so that 3 x 4.1 is 12.3 and not a neighbour of it.
+        const double rate_per_s = std::stod(fmt::format("{:.9g}", dp * kinds.slowest().max_rate_per_s));
+        take_rate_limit(planned, request, rate_per_s, kinds.slowest().run);
+        if (request.load_is_given && planned.capacity_per_s > 0)
+            run_given_load(planned, request, deployment, options_for(request, false));
+    }
+    return layouts;
+}
+
+PlannedLayout simulate_whole(const PlanRequest& request, PlannedLayout planned) {
+    planned.is_simulated_whole = true;
+    const Deployment deployment = deploy(request.setup, planned.layout, request.load.longest_request_tokens());
+    const SimulationOptions options = options_for(request, true);
+    DeploymentCost costs(deployment);
+    costs.find_contention();
+    if (costs.has_contention()) {
+        const Simulation flooded = flood(deployment, request.load, options);
+        planned.capacity_per_s =
+            std::min(planned.capacity_per_s, flooded.figures.value().metrics.request_throughput());
+    }
+    if (planned.max_request_rate > 0) {
+        // Round-robin routing evens out bursts, so the replicas together may take more than the survey found.
+        const Load steady = steady_load(deployment, request.load);
+        RateLimit limit =
+            search_rates(planned.max_request_rate, planned.capacity_per_s, deployment, steady, options);
+        if (limit.max_rate_per_s > 0 && steady.size() > request.load.size()) {
+            limit = search_rates(limit.max_rate_per_s, limit.max_rate_per_s, deployment, request.load, options);
+        }
+        take_rate_limit(planned, request, limit.max_rate_per_s, limit.run);
+    }
+    if (request.load_is_given) run_given_load(planned, request, deployment, options);
+    return planned;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,5 @@
+rankcast_library(rankcast_report
+    SOURCES catalog_report.cpp json_report.cpp perfetto.cpp plan_text.cpp simulation_text.cpp table.cpp
+            text_parts.cpp
+    PUBLIC rankcast_plan
+    PRIVATE nlohmann_json::nlohmann_json)

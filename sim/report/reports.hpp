@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/plan/plan.hpp"
+#include "sim/simgrid/simulate.hpp"
+
+namespace rankcast {
+
+struct SimulationReport {
+    const Deployment& deployment;
+    const Load& load;
+    const Simulation& simulation;
+    std::vector<std::string> assumptions;
+};
+
+struct PlanReport {
+    const PlanRequest& request;
+    const std::vector<PlannedLayout>& layouts;  ///< best first; none if the load itself cannot be served
+    std::vector<Finding> findings;              ///< that hold for every layout
+    std::vector<std::string> assumptions;
+    std::optional<double> gpu_hour_cost;
+
+    Verdict verdict() const { return layouts.empty() ? Verdict::fails : layouts.front().verdict; }
+};
+
+std::string as_text(const SimulationReport& report);
+std::string as_json(const SimulationReport& report);
+std::string as_text(const PlanReport& report);
+std::string as_json(const PlanReport& report);
+
+/// The Chrome trace-event format, which Perfetto opens: a process for each replica and a track for each rank.
+std::string as_perfetto_trace(const Timeline& timeline, const Deployment& deployment);
+
+enum class Catalog { models, gpus, engines };
+inline constexpr std::array<std::string_view, 3> catalog_names{"models", "gpus", "engines"};
+
+std::string catalogs_as_text(const std::vector<Catalog>& catalogs);
+std::string catalogs_as_json(const std::vector<Catalog>& catalogs);
+
+}  // namespace rankcast

@@ -1,0 +1,59 @@
+#include "sim/report/text_parts.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "sim/report/table.hpp"
+#include "topologies/load.hpp"
+
+namespace rankcast {
+
+std::string describe_layout(const Layout& layout) {
+    return fmt::format("TP {} x PP {} x DP {} on {}", layout.tp, layout.pp, layout.dp,
+                       counted(layout.gpus(), "GPU"));
+}
+
+std::string describe_setup(const Setup& setup) {
+    const Cluster& cluster = setup.cluster;
+    const std::string network =
+        cluster.nodes().size() == 1
+            ? ""
+            : fmt::format(", {:g} Gb/s {} a node", cluster.network_bytes_per_s(0) / bytes_per_gigabit,
+                          name_in(transport_names, cluster.transport()));
+    return fmt::format("Model    {} ({}B parameters, {} weights, {} KV)\nCluster  {}{}\nEngine   {}{}\n",
+                       printable(setup.model.name),
+                       rounded(static_cast<double>(parameter_count(setup.model)) / 1e9),
+                       name_in(weight_dtype_names, setup.model.weights.dtype),
+                       setup.flags.kv_dtype == KvDtype::fp8 ? "fp8" : "16-bit", describe_nodes(cluster), network,
+                       setup.engine.name, setup.engine.version.empty() ? "" : " " + setup.engine.version);
+}
+
+std::string describe_requests(const Load& load) {
+    if (load.size() == 0) return "no requests";
+    double prompt_tokens = 0;
+    for (const LoadRequest& request : *load.requests) prompt_tokens += request.prompt_tokens;
+    return fmt::format("{}, on average {:.0f} tokens in and {:.0f} out", counted(load.size(), "request"),
+                       prompt_tokens / load.size(), load.mean_output_tokens());
+}
+
+std::string describe_pace(const Load& load) {
+    const std::string rate =
+        load.requests_per_s == all_at_once ? "" : fmt::format("{:.4g} a second", load.requests_per_s);
+    if (!load.max_concurrency) return rate.empty() ? "all at once" : rate;
+    return fmt::format("{}{}{} at a time", rate, rate.empty() ? "" : ", at most ", *load.max_concurrency);
+}
+
+std::string list_findings(const std::vector<Finding>& findings) {
+    std::string text;
+    for (const Finding& finding : findings) {
+        text += fmt::format("\n{}: {}\n  fix: {}\n", name_in(severity_names, finding.severity), finding.message,
+                            finding.fix);
+    }
+    return text;
+}
+
+std::string list_assumptions(const std::vector<std::string>& assumptions) {
+    return assumptions.empty() ? "" : fmt::format("\nAssumed\n  {}\n", fmt::join(assumptions, "\n  "));
+}
+
+}  // namespace rankcast

@@ -1,0 +1,127 @@
+#include "sim/simgrid/front_end_host.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace rankcast {
+
+FrontEndHost::FrontEndHost(const RunContext& run, int replica, Client client, bool may_merge_steps)
+    : run_(run),
+      replica_(replica),
+      client_(std::move(client)),
+      may_merge_steps_(may_merge_steps),
+      front_end_(run.deployment.replicas[replica].scheduler, run.deployment.layout.pp),
+      calls_(std::bit_ceil(static_cast<unsigned>(run.deployment.layout.pp))),
+      ranks_(run.deployment.layout.replica_ranks()) {
+    for (const int rank : run.deployment.assignment.driven_ranks) ranks_[rank].is_driven = true;
+    account_.stages.resize(run.deployment.layout.pp);
+}
+
+bool FrontEndHost::advance() {
+    for (bool moved = false;; moved = true) {
+        switch (front_end_.op()) {
+            case FrontEndOp::start:
+                complete({});
+                break;
+            case FrontEndOp::submit:
+                submit();
+                break;
+            case FrontEndOp::await_oldest:
+                if (open_call(calls_finished_).replies < run_.deployment.layout.pp) return moved;
+                finish_oldest();
+                break;
+            case FrontEndOp::await_arrival:
+                if (!client_.has_sent_all()) clock_s_ = std::max(clock_s_, client_.next_arrival_s());
+                [[fallthrough]];
+            case FrontEndOp::poll_arrivals:
+                complete(hear_client());
+                break;
+            case FrontEndOp::stop:
+                open_call(calls_made_++) = {.timed = {{Call::Kind::stop, {}}, clock_s_}};
+                complete({});
+                break;
+            case FrontEndOp::done:
+            case FrontEndOp::crashed:
+                return moved;
+        }
+    }
+}
+
+void FrontEndHost::submit() {
+    const EngineProfile& engine = run_.deployment.setup->engine;
+    const BatchHeader& header = front_end_.newest().header;
+    const double host_s = engine.host_step_s + engine.host_sequence_s * header.sequences;
+    const bool is_alone = front_end_.batches_in_flight() == 1;
+    run_.timeline.add(replica_, Timeline::front_end, "schedule", clock_s_, clock_s_ + host_s, header);
+    clock_s_ += host_s;
+    account_.busy_s += host_s;
+    if (is_alone) account_.exposed_host_s += host_s;
+    open_call(calls_made_++) = {{{Call::Kind::step, header}, clock_s_}, host_s, is_alone};
+    complete({});
+}
+
+void FrontEndHost::reply(int rank, double time_s, bool has_tokens) {
+    OpenCall& call = open_call(ranks_[rank].replies++);
+    ++call.replies;
+    call.answered_s = std::max(call.answered_s, time_s);
+    if (rank == run_.deployment.assignment.driven_ranks.back()) call.has_tokens = has_tokens;
+}
+
+void FrontEndHost::finish_oldest() {
+    const OpenCall& oldest = open_call(calls_finished_++);
+    const bool merges = may_merge_steps_ && oldest.had_pipeline_to_itself && !run_.timeline.is_recording;
+    const StepTimes times = merges ? merge_steps(oldest) : StepTimes{std::max(clock_s_, oldest.answered_s)};
+    const double elapsed_s = times.last_end_s() - clock_s_;
+    account_.busy_s += elapsed_s;
+    account_.limited_s[static_cast<int>(front_end_.scheduler().admission_limit())] += elapsed_s;
+    account_.steps += times.steps;
+    clock_s_ = times.last_end_s();
+
+    complete({.steps = times.steps, .has_tokens = oldest.has_tokens});
+    client_.receive(events_.deliveries, times);
+}
+
+/// The workers have run the batch once and are back where they began, so each further step would take the same
+/// operations and, but for the growing context, the same time.
+StepTimes FrontEndHost::merge_steps(const OpenCall& oldest) {
+    StepTimes times{oldest.answered_s, front_end_.horizon(),
+                    oldest.host_s + oldest.answered_s - oldest.timed.time_s};
+    if (times.steps == 1) return times;
+    for (const StageAccount& stage : account_.stages) times.growth_s += stage.latest_batch.growth_s;
+
+    if (front_end_.would_admit_arrival()) {
+        // Stop at the first step boundary that finds the next request waiting.
+        const double arrival_s = client_.next_arrival_s();
+        for (int too_few = 0; times.steps - too_few > 1 && times.last_end_s() >= arrival_s;) {
+            const int middle = (too_few + times.steps) / 2;
+            (times.end_of_step_s(middle) >= arrival_s ? times.steps : too_few) = middle;
+        }
+    }
+    for (StageAccount& stage : account_.stages) stage.repeat_latest_batch(times.steps - 1);
+    account_.exposed_host_s += oldest.host_s * (times.steps - 1);
+    return times;
+}
+
+Completion FrontEndHost::hear_client() {
+    if (run_.options.stops_once_targets_are_lost && run_.recorder.must_miss_targets())
+        return {.closes = true, .aborts_all = true};
+    client_.take_arrivals(clock_s_, arrivals_);
+    return {.arrivals = arrivals_, .closes = client_.has_sent_all()};
+}
+
+void FrontEndHost::complete(const Completion& completion) {
+    events_.clear();
+    front_end_.complete(completion, events_);
+    account_.preemptions += events_.preemptions;
+}
+
+std::vector<int> FrontEndHost::unanswered_ranks() const {
+    std::vector<int> unanswered;
+    for (const int rank : run_.deployment.assignment.driven_ranks) {
+        if (front_end_.op() == FrontEndOp::await_oldest && ranks_[rank].replies <= calls_finished_)
+            unanswered.push_back(rank);
+    }
+    return unanswered;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/core/front_end.hpp"
+#include "engine/core/worker.hpp"
+#include "loads/client.hpp"
+#include "sim/simgrid/accounts.hpp"
+#include "sim/simgrid/simulate.hpp"
+
+namespace rankcast {
+
+/// What the replicas of one run share.
+struct RunContext {
+    const Deployment& deployment;
+    const SimulationOptions& options;
+    const Recorder& recorder;
+    Timeline& timeline;
+};
+
+/// Performs a front end's operations in simulated time, for either fidelity: it plays the client and carries calls
+/// and replies. It keeps its own clock and stamps each call, so it may run ahead of SimGrid's.
+class FrontEndHost {
+public:
+    struct TimedCall {
+        Call call;
+        double time_s = 0;
+    };
+
+    FrontEndHost(const RunContext& run, int replica, Client client, bool may_merge_steps);
+
+    /// Goes on until the front end must wait for a worker or has ended. False if it could not move.
+    bool advance();
+
+    /// The call that `rank` has not yet heard, if there is one.
+    const TimedCall* next_call(int rank) const;
+    void take_call(int rank) { ++ranks_[rank].calls_taken; }
+    void reply(int rank, double time_s, bool has_tokens);
+
+    const FrontEnd& front_end() const { return front_end_; }
+    std::vector<int> unanswered_ranks() const;
+    int replica() const { return replica_; }
+    ReplicaAccount& account() { return account_; }
+
+private:
+    struct OpenCall {
+        TimedCall timed;
+        double host_s = 0;
+        bool had_pipeline_to_itself = false;
+        int replies = 0;
+        double answered_s = 0;
+        bool has_tokens = false;
+    };
+
+    struct RankState {
+        bool is_driven = false;
+        std::uint64_t calls_taken = 0;
+        std::uint64_t replies = 0;
+    };
+
+    OpenCall& open_call(std::uint64_t number) { return calls_[number & (calls_.size() - 1)]; }
+    void submit();
+    void finish_oldest();
+    StepTimes merge_steps(const OpenCall& oldest);
+    Completion hear_client();
+    void complete(const Completion& completion);
+
+    const RunContext& run_;
+    int replica_;
+    Client client_;
+    bool may_merge_steps_;
+    FrontEnd front_end_;
+    double clock_s_ = 0;
+
+    std::vector<OpenCall> calls_;  ///< a ring whose size is a power of two
+    std::uint64_t calls_made_ = 0;
+    std::uint64_t calls_finished_ = 0;
+    TimedCall loop_call_{{Call::Kind::loop, {}}, 0};
+    std::vector<RankState> ranks_;
+
+    std::vector<Request> arrivals_;
+    Events events_;
+    ReplicaAccount account_;
+};
+
+inline const FrontEndHost::TimedCall* FrontEndHost::next_call(int rank) const {
+    const RankState& state = ranks_[rank];
+    if (!state.is_driven)
+        return state.calls_taken == 0 && front_end_.op() != FrontEndOp::start ? &loop_call_ : nullptr;
+    return state.calls_taken < calls_made_ ? &calls_[state.calls_taken & (calls_.size() - 1)].timed : nullptr;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "sim/cost/traffic_cost.hpp"
+
+namespace rankcast {
+
+/// A counting semaphore between actors. An actor that waits on one that nobody rings is how a hang shows.
+class Doorbell {
+public:
+    Doorbell();
+    void ring();
+    void wait();
+
+private:
+    struct Semaphore;
+    std::shared_ptr<Semaphore> semaphore_;
+};
+
+/// A cluster in SimGrid: a host for each GPU and a link for each direction of each physical link, made as routes
+/// need them. A process can only ever have one.
+class Platform {
+public:
+    explicit Platform(const Cluster& cluster);
+    ~Platform();
+
+    /// Must precede `run()` for any traffic that will be played.
+    void add_routes(const Traffic& traffic);
+    void add_actor(GpuId gpu, const std::function<void()>& body);
+    /// An actor that the run does not wait for.
+    void add_helper(GpuId gpu, const std::function<void()>& body);
+
+    /// False if SimGrid found every remaining actor blocked.
+    bool run();
+
+    // For actors.
+    static double now_s();
+    static void sleep_until(double time_s);
+    /// Sends `flows` at once and waits for them all. Alone on its links, the whole group would take `wire_s`.
+    void play(const TrafficCost& cost, std::span<const Flow> flows, double wire_s);
+
+private:
+    struct World;
+    std::unique_ptr<World> world_;
+};
+
+}  // namespace rankcast

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "loads/metrics.hpp"
+#include "sim/deployment/deployment.hpp"
+#include "sim/simgrid/timeline.hpp"
+
+namespace rankcast {
+
+enum class Fidelity { stage, rank };
+inline constexpr std::array<std::string_view, 2> fidelity_names{"stage", "rank"};
+
+struct SimulationOptions {
+    Fidelity fidelity = Fidelity::stage;
+    bool merges_steps = true;
+    bool plays_contention = true;  ///< if not, each group is priced as if it had its links to itself
+    bool records_timeline = false;
+    Targets targets;
+    bool stops_once_targets_are_lost = false;  ///< then a run that misses them has no figures
+    std::set<double> percentiles;
+};
+
+/// Shares of all the GPUs' time. They sum to 1.
+struct TimeBreakdown {
+    double compute = 0;
+    double memory = 0;
+    double collectives = 0;
+    double pipeline_idle = 0;
+    double host = 0;
+    double no_work = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(compute, memory, collectives, pipeline_idle, host, no_work);
+    }
+};
+
+/// What a run that reached its end measured.
+struct Figures {
+    Metrics metrics;
+    std::int64_t steps = 0;
+    std::int64_t preemptions = 0;
+    TimeBreakdown time;
+    std::string bottleneck;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(metrics, steps, preemptions, time, bottleneck);
+    }
+};
+
+struct Simulation {
+    Verdict verdict = Verdict::ok;
+    std::vector<Finding> findings;
+    std::optional<Figures> figures;
+    Timeline timeline;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(verdict, findings, figures, timeline);
+    }
+};
+
+/// Runs `load` on `deployment` in SimGrid. Each call forks, because SimGrid allows one engine in a process.
+Simulation simulate(const Deployment& deployment, const Load& load, const SimulationOptions& options);
+
+/// The same with other programs than the deployment's own, one for each rank of a replica.
+Simulation simulate(const Deployment& deployment, const std::vector<Program>& programs, const Load& load,
+                    const SimulationOptions& options);
+
+}  // namespace rankcast

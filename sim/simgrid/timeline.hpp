@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/core/operation.hpp"
+
+namespace rankcast {
+
+/// What each rank did and when, from the start of the load until there are `most_slices`.
+struct Timeline {
+    static constexpr std::size_t most_slices = 500'000;
+    static constexpr int front_end = -1;
+
+    struct Slice {
+        int replica = 0;
+        int rank = 0;  ///< in the replica, or `front_end`
+        std::string name;
+        double start_s = 0;
+        double end_s = 0;
+        int tokens = 0;
+        int sequences = 0;
+
+        template <class Archive>
+        void serialize(Archive& archive) {
+            archive(replica, rank, name, start_s, end_s, tokens, sequences);
+        }
+    };
+
+    bool is_recording = false;
+    std::vector<Slice> slices;
+
+    bool is_cut_short() const { return slices.size() >= most_slices; }
+
+    void add(int replica, int rank, std::string_view name, double start_s, double end_s,
+             const BatchHeader& header) {
+        if (!is_recording || header.kind != BatchHeader::Kind::serve || end_s <= start_s) return;
+        slices.push_back({replica, rank, std::string(name), start_s, end_s, header.tokens, header.sequences});
+        is_recording = !is_cut_short();
+    }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(slices);
+    }
+};
+
+inline std::string_view slice_name(const Op& op) {
+    if (op.kind == OpKind::compute) return kernel_names[static_cast<int>(op.kernel)];
+    if (op.kind == OpKind::collective) return collective_names[static_cast<int>(op.collective)];
+    if (op.kind == OpKind::repeat) return "layers";
+    return op.kind == OpKind::send ? "send" : "receive";
+}
+
+}  // namespace rankcast
