@@ -1,8 +1,12 @@
 find_package(Catch2 REQUIRED)
 
-add_library(rankcast_test_support STATIC support/files.cpp)
-target_link_libraries(rankcast_test_support PUBLIC rankcast_base Catch2::Catch2)
-target_compile_definitions(rankcast_test_support PUBLIC RANKCAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Test code is compiled for build speed; the product code that it calls is not affected.
+add_compile_options(-O0)
+
+add_library(rankcast_test_support STATIC support/files.cpp support/program.cpp)
+target_link_libraries(rankcast_test_support PUBLIC rankcast_base Catch2::Catch2 nlohmann_json::nlohmann_json)
+target_compile_definitions(rankcast_test_support
+    PRIVATE RANKCAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}" RANKCAST_BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_library(rankcast_test_main OBJECT support/main.cpp)
 target_link_libraries(rankcast_test_main PUBLIC rankcast_test_support)
 
@@ -21,10 +25,6 @@ function(rankcast_test name)
         set_tests_properties(${name}_on_shared_data PROPERTIES SKIP_RETURN_CODE 77)
     endif()
 endfunction()
-
-# Test code is compiled for build speed; the product code that it calls is not affected.
-add_compile_options(-O0)
-target_compile_options(rankcast_test_main PRIVATE -O0)
 
 file(GLOB_RECURSE suites CONFIGURE_DEPENDS suite.cmake)
 foreach(suite ${suites})

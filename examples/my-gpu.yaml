@@ -1,0 +1,11 @@
+# A data sheet for a GPU that is not built in: give this file to --gpu, or use it as a name in --topology.
+version: 1
+name: My-GPU
+vendor: nvidia
+memory: 47GiB            # as the runtime reports it
+memory-gb-per-s: 960
+dense-tflops: {bf16: 364, fp8: 728, int8: 728}
+pcie-gb-per-s: 31.5      # one direction
+peer-access: true
+nic: {gbps: 25, network: tcp}
+curves: L40S             # the measured GPU that is most like it

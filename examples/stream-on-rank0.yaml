@@ -1,0 +1,9 @@
+# Only rank 0 iterates the streamed result (NVIDIA/TensorRT-LLM#1049). `stream-consumers: all` cures it.
+model: Qwen/Qwen1.5-72B
+topology: 8xRTX-4090
+tp: 8
+engine: trtllm
+engine-version: 0.7.1
+weight-dtype: int4
+max-model-len: 4096
+stream-consumers: rank0

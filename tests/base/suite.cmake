@@ -1,0 +1,1 @@
+rankcast_test(base SOURCES base/base_test.cpp)

@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/program.hpp"
+
+namespace rankcast::testing {
+namespace {
+
+using nlohmann::json;
+
+const std::string inputs =
+    " --model Llama-3.1-8B --max-model-len 2048 --input-len 100:1500 --output-len 20:100 --ttft-slo-ms 400 "
+    "--tpot-slo-ms 30 ";
+
+std::string flags_of(const json& layout) {
+    return fmt::format(" --tp {} --pp {} --dp {}", layout.at("tp").dump(), layout.at("pp").dump(),
+                       layout.at("dp").dump());
+}
+
+}  // namespace
+
+TEST_CASE("a plan covers every shape, best first, and its rate is the highest that simulate accepts") {
+    const std::string flags = inputs + "--topology 4xA100-SXM-80GB --num-prompts 4000";
+    const json layouts = result_of("plan --gpu-hour-cost 2" + flags).at("layouts");
+    std::set<std::string> shapes;
+    double previous_rate = 1e9;
+    for (const json& layout : layouts) {
+        shapes.insert(flags_of(layout));
+        CHECK(layout.at("max_request_rate") <= previous_rate);
+        previous_rate = layout.at("max_request_rate");
+        CHECK((layout.at("verdict") == "ok") == layout.at("findings").empty());
+        CHECK((layout.at("verdict") == "fails") == (layout.at("tp") == 3));
+    }
+    CHECK(shapes.size() == 1 + 3 + 3 + 6);  // the ways to factor 1, 2, 3 and 4 in three
+
+    const json& best = layouts.front();
+    const double rate = best.at("max_request_rate");
+    const json at_rate = result_of(fmt::format("simulate {}{} --request-rate {}", flags, flags_of(best), rate));
+    CHECK(at_rate.at("verdict") == "ok");
+    CHECK(at_rate.at("p99_ttft_ms") == best.at("p99_ttft_ms"));
+    CHECK(result_of(fmt::format("simulate {}{} --request-rate {}", flags, flags_of(best), 1.1 * rate))
+              .at("verdict") == "misses-targets");
+    CHECK(best.at("cost_per_million_tokens").get<double>() ==
+          Approx(2 * 4 / (3600 * rate * 60) * 1e6).epsilon(0.02));
+}
+
+TEST_CASE("for a given load, the winner meets its targets in simulate and nothing smaller does") {
+    const std::string flags =
+        inputs +
+        GENERATE("--topology 4xA100-SXM-80GB --request-rate 17", "--topology 4xA100-SXM-80GB --max-concurrency 24",
+                 "--topology 8xL40S --env CUDA_VISIBLE_DEVICES=0,2,1,3 --request-rate 9 --num-prompts 300");
+    const json layouts = result_of("plan" + flags).at("layouts");
+    const json& best = layouts.front();
+    REQUIRE(best.at("verdict") == "ok");
+    CHECK(best.at("gpus") > 1);
+    const json simulated = result_of("simulate" + flags + flags_of(best));
+    CHECK(simulated.at("verdict") == "ok");
+    CHECK(simulated.at("output_throughput") == best.at("output_throughput"));
+    for (const json& layout : layouts) {
+        if (layout.at("gpus") < best.at("gpus"))
+            CHECK(result_of("simulate" + flags + flags_of(layout)).at("verdict") != "ok");
+        if (layout.at("gpus") == best.at("gpus") && layout.at("verdict") == "ok")
+            CHECK(layout.at("p99_tpot_ms") >= best.at("p99_tpot_ms"));
+    }
+}
+
+TEST_CASE("--max-nodes grows the cluster, and a rate is not met by a queue that grows") {
+    const std::string flags = "plan --model Llama-3.1-8B --topology 1xH100-SXM --num-prompts 50 --request-rate 60 ";
+    CHECK(result_of(flags).at("layouts").at(0).at("findings").at(0).at("id") == "overloaded");
+    const json best = result_of(flags + "--max-nodes 4").at("layouts").at(0);
+    CHECK(best.at("verdict") == "ok");
+    CHECK(best.at("max_request_rate") >= 60);
+}
+
+TEST_CASE("given layout flags stay fixed, and the slowest replica sets the pace") {
+    const auto rate = [](const std::string& topology) {
+        const json layouts =
+            result_of("plan --model Llama-3.1-8B --max-model-len 2048 --tp 1 --pp 1 --dp 2 --topology " + topology)
+                .at("layouts");
+        REQUIRE(layouts.size() == 1);
+        return layouts.at(0).at("max_request_rate").get<double>();
+    };
+    CHECK(rate("1xH100-SXM,1xL40S") == rate("2xL40S"));
+}
+
+TEST_CASE("a plan with no winner says why, and never recommends a hang") {
+    const json strict = result_of("plan --model Llama-3.1-8B --topology 2xH100-SXM --tpot-slo-ms 0.5");
+    CHECK(strict.at("verdict") == "misses-targets");
+    CHECK_THAT(strict.at("layouts").at(0).at("findings").dump(), has("even one request at a time"));
+    const json streamed = result_of("plan --model Llama-3.1-8B --topology 2xH100-SXM --stream-consumers rank0");
+    for (const json& layout : streamed.at("layouts"))
+        CHECK((layout.at("verdict") == "ok") == (layout.at("tp") == 1 && layout.at("pp") == 1));
+}
+
+TEST_CASE("the launch line gives a shell the user's text as text") {
+    const ScratchFolder folder;
+    folder.write(
+        "a b;$(x)'/config.json",
+        R"({"model_type": "gpt2", "n_layer": 2, "n_embd": 64, "n_head": 2, "n_positions": 2048, "vocab_size": 99})");
+    const std::string config = folder.write(
+        "plan.yaml", "model: \"a b;$(x)'\"\ntopology: 2xL4\ntp: 2\nenv: {NOTE: \"`y` z\"}\nmax_num_seqs: 8");
+    const std::string launch = result_of("plan --config " + config).at("layouts").at(0).at("launch");
+    CHECK(run_shell("vllm() { printf '<%s>' \"$NOTE\" \"$@\"; }; " + launch).output ==
+          "<`y` z><serve><" + folder.path() + "/a b;$(x)'><--tensor-parallel-size><2><--max-num-seqs><8>");
+}
+
+TEST_CASE("a plan on real input covers every shape of 16 GPUs", "[.shared]") {
+    const std::string flags = fmt::format(
+        " --model {0}hf-configs/meta-llama--Meta-Llama-3.1-70B.json --topology "
+        "{0}topo/8xH100-nv18.hand-aligned.spaces.txt"
+        " --gpu H100-SXM --nodes 2 --requests {0}traces/AzureLLMInferenceTrace_conv.csv --num-prompts 2000 "
+        "--ttft-slo-ms 2000 --tpot-slo-ms 60",
+        shared_data_path(""));
+    const json layouts = result_of("plan" + flags).at("layouts");
+    CHECK(layouts.size() == 110);
+    CHECK(result_of("simulate" + flags + flags_of(layouts.at(0)) + " --request-rate " +
+                    layouts.at(0).at("max_request_rate").dump())
+              .at("verdict") == "ok");
+}
+
+}  // namespace rankcast::testing

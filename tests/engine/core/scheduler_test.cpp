@@ -1,0 +1,236 @@
+#include <deque>
+#include <map>
+#include <random>
+#include <set>
+
+#include "engine/core/front_end.hpp"
+#include "tests/support/catch.hpp"
+
+namespace rankcast::testing {
+namespace {
+
+using Chunks = std::vector<std::pair<RequestId, int>>;
+
+struct Stepper {
+    Scheduler scheduler;
+    Events events;
+
+    Stepper(const SchedulerConfig& config, const std::vector<Request>& requests) : scheduler(config) {
+        for (const Request& request : requests) scheduler.add(request);
+    }
+
+    /// Runs one batch, and returns the tokens that it gave each request.
+    Chunks step() {
+        Batch batch;
+        scheduler.schedule(batch, events);
+        Chunks chunks;
+        for (const BatchEntry& entry : batch.entries)
+            chunks.emplace_back(scheduler.sequence(entry.slot).request.id, entry.tokens);
+        scheduler.finish(batch, 1, {}, events);
+        return chunks;
+    }
+};
+
+/// Drives a front end with random arrivals, aborts, stops and merged steps, and checks each batch from outside.
+class RandomRun {
+public:
+    explicit RandomRun(unsigned seed)
+        : random_(seed), config_(random_config()), depth_(pick(1, 4)), front_end_(config_, depth_) {
+        for (int id = 0, count = pick(1, 40); id < count; ++id) {
+            const Request request{id, pick(1, 120), pick(1, 60)};
+            if (config_.peak_blocks(request) <= config_.kv_blocks) unsent_.push_back(requests_[id] = request);
+        }
+    }
+
+    int run() {
+        for (int turns = 0; front_end_.op() != FrontEndOp::done; ++turns) {
+            if (turns > 1'000'000) FAIL("no progress");
+            events_.clear();
+            switch (front_end_.op()) {
+                case FrontEndOp::submit:
+                    check_batch(front_end_.newest());
+                    front_end_.complete({}, events_);
+                    break;
+                case FrontEndOp::await_oldest:
+                    finish_oldest();
+                    break;
+                case FrontEndOp::poll_arrivals:
+                case FrontEndOp::await_arrival:
+                    send_some();
+                    break;
+                default:
+                    front_end_.complete({}, events_);
+            }
+            preemptions_ += events_.preemptions;
+        }
+        REQUIRE(front_end_.scheduler().free_blocks() == config_.kv_blocks);
+        REQUIRE(ended_.size() == requests_.size());
+        return preemptions_;
+    }
+
+private:
+    int pick(int lowest, int highest) { return std::uniform_int_distribution(lowest, highest)(random_); }
+    static void expect(bool holds, const char* what) {
+        if (!holds) FAIL(what);
+    }
+
+    SchedulerConfig random_config() {
+        SchedulerConfig config{pick(1, 12),    pick(1, 150),
+                               pick(6, 40),    pick(0, 2) == 0 ? Admission::no_evict : Admission::preempt,
+                               pick(0, 2) > 0, pick(0, 3) == 0};
+        config.window_tokens = pick(0, 2) == 0 ? pick(1, 70) : 0;
+        config.drops_blocks_outside_window = config.window_tokens > 0 && pick(0, 3) > 0;
+        return config;
+    }
+
+    void check_batch(const Batch& batch) {
+        expect(front_end_.batches_in_flight() <= depth_, "the queue is too deep");
+        expect(batch.header.tokens <= config_.token_budget, "the token budget is passed");
+        expect(batch.header.sequences <= config_.max_sequences, "the sequence limit is passed");
+        std::set<BlockId> blocks;
+        int tokens = 0;
+        for (const BatchEntry& entry : batch.entries) {
+            const Scheduler::Sequence& sequence = front_end_.scheduler().sequence(entry.slot);
+            const RequestId id = sequence.request.id;
+            expect(!ended_.contains(id), "a request runs after its end");
+            expect(entry.position == computed_[id] || entry.position == 0, "a token is skipped or repeated");
+            computed_[id] = entry.position + entry.tokens;
+            expect(entry.samples == (computed_[id] == requests_[id].prompt_tokens + received_[id]),
+                   "a sample is misplaced");
+            const int oldest_seen =
+                config_.window_tokens > 0 ? std::max(0, entry.position + 1 - config_.window_tokens) : 0;
+            expect(sequence.table.dropped * block_tokens <= oldest_seen, "a block in the window was dropped");
+            expect(sequence.table.end() * block_tokens >= computed_[id], "a token has no block");
+            for (const BlockId block : sequence.table.blocks)
+                expect(block < config_.kv_blocks && blocks.insert(block).second, "a block is shared");
+            tokens += entry.tokens;
+        }
+        expect(tokens == batch.header.tokens, "the header miscounts");
+        expect(config_.admission == Admission::preempt || !batch.preempted, "no-evict evicted");
+    }
+
+    void finish_oldest() {
+        const int steps = pick(1, front_end_.horizon());
+        std::vector<RequestId> stopped;
+        if (pick(0, 40) == 0)
+            stopped.push_back(front_end_.scheduler().sequence(front_end_.oldest().entries.front().slot).request.id);
+        front_end_.complete({.steps = steps, .stopped = stopped}, events_);
+        for (const Delivery& delivery : events_.deliveries) {
+            const RequestId id = delivery.request;
+            expect(!ended_.contains(id), "a request gets tokens after its end");
+            expect(delivery.is_first == (received_[id] == 0), "the first token is misnamed");
+            received_[id] += steps;
+            computed_[id] += steps - 1;
+            expect(received_[id] <= requests_[id].output_tokens, "a request gets too many tokens");
+            expect(delivery.is_last == (received_[id] == requests_[id].output_tokens || stopped == std::vector{id}),
+                   "the last token is misnamed");
+            if (delivery.is_last) ended_.insert(id);
+        }
+    }
+
+    void send_some() {
+        std::vector<Request> arrivals;
+        for (; !unsent_.empty() && pick(0, 2) == 0; unsent_.pop_front()) {
+            arrivals.push_back(unsent_.front());
+            sent_.push_back(unsent_.front().id);
+        }
+        std::vector<RequestId> aborts;
+        if (!sent_.empty() && pick(0, 50) == 0)
+            aborts.push_back(sent_[pick(0, static_cast<int>(sent_.size()) - 1)]);
+        ended_.insert(aborts.begin(), aborts.end());
+        front_end_.complete({arrivals, aborts, unsent_.empty()}, events_);
+    }
+
+    std::mt19937 random_;
+    SchedulerConfig config_;
+    int depth_;
+    FrontEnd front_end_;
+    Events events_;
+    std::map<RequestId, Request> requests_;
+    std::deque<Request> unsent_;
+    std::vector<RequestId> sent_;
+    std::map<RequestId, int> computed_;
+    std::map<RequestId, int> received_;
+    std::set<RequestId> ended_;
+    int preemptions_ = 0;
+};
+
+}  // namespace
+
+TEST_CASE("running requests go first, and prompts are chunked into what is left") {
+    Stepper stepper({8, 100, 1000}, {{0, 30, 3}, {1, 250, 2}, {2, 40, 1}});
+    CHECK(stepper.step() == Chunks{{0, 30}, {1, 70}});
+    CHECK(stepper.step() == Chunks{{0, 1}, {1, 99}});
+    CHECK(stepper.step() == Chunks{{0, 1}, {1, 81}, {2, 18}});
+    CHECK(stepper.step() == Chunks{{1, 1}, {2, 22}});
+    CHECK_FALSE(stepper.scheduler.has_requests());
+}
+
+TEST_CASE("without chunking a prompt waits whole, and prefill-first keeps it from the decodes") {
+    const std::vector<Request> requests{{0, 60, 3}, {1, 60, 3}};
+    Stepper mixed({8, 100, 1000, Admission::preempt, false}, requests);
+    CHECK(mixed.step() == Chunks{{0, 60}});
+    CHECK(mixed.step() == Chunks{{0, 1}, {1, 60}});
+    Stepper apart({8, 100, 1000, Admission::preempt, false, true}, requests);
+    apart.step();
+    CHECK(apart.step() == Chunks{{1, 60}});
+    CHECK(apart.step() == Chunks{{0, 1}, {1, 1}});
+}
+
+TEST_CASE("the last running request is evicted, and recomputes its prompt and its output") {
+    const std::vector<Request> requests{{0, 32, 3}, {1, 32, 3}, {2, 5, 1}};
+    Stepper stepper({2, 100, 4}, requests);
+    CHECK(stepper.step() == Chunks{{0, 32}, {1, 32}});
+    CHECK(stepper.step() == Chunks{{0, 1}});
+    CHECK(stepper.events.preemptions == 1);
+    CHECK(stepper.step() == Chunks{{0, 1}});  // request 2 would fit, but is behind request 1
+    CHECK(stepper.step() == Chunks{{1, 33}, {2, 5}});
+
+    CHECK(Stepper({2, 100, 4, Admission::no_evict}, requests).step() == Chunks{{0, 32}});
+}
+
+TEST_CASE("a prompt's chunks follow each other down a pipeline, but a decode waits for its token") {
+    FrontEnd front_end({8, 100, 1000}, 4);
+    Events events;
+    const std::vector<Request> arrivals{{0, 250, 5}};
+    front_end.complete({}, events);
+    front_end.complete({arrivals}, events);
+    std::vector<int> samples;
+    for (; front_end.op() == FrontEndOp::submit; front_end.complete({}, events))
+        samples.push_back(front_end.newest().header.samples);
+    CHECK(samples == std::vector{0, 0, 1});
+    CHECK(front_end.op() == FrontEndOp::await_oldest);
+
+    FrontEnd copy = front_end;
+    CHECK(copy == front_end);
+    copy.complete({}, events);
+    CHECK(copy != front_end);
+}
+
+TEST_CASE("attention work equals a count of query-key pairs") {
+    SchedulerConfig config{1, 50, 100};
+    config.window_tokens = 60;
+    Stepper stepper(config, {{0, 100, 2}});
+    stepper.step();
+    Batch batch;
+    stepper.scheduler.schedule(batch, stepper.events);
+    int full = 0;
+    int windowed = 0;
+    for (int query = 50; query < 100; ++query) {
+        full += query + 1;
+        windowed += std::min(query + 1, 60);
+    }
+    CHECK(batch.header.full.prefill_pairs == full);
+    CHECK(batch.header.windowed.prefill_pairs == windowed);
+}
+
+TEST_CASE("over random loads no block leaks, no budget is passed and every request ends exactly once") {
+    int runs_with_preemption = 0;
+    for (unsigned seed = 0; seed < 600; ++seed) {
+        INFO("seed " << seed);
+        runs_with_preemption += RandomRun(seed).run() > 0 ? 1 : 0;
+    }
+    CHECK(runs_with_preemption > 100);
+}
+
+}  // namespace rankcast::testing

@@ -1,0 +1,1 @@
+rankcast_test(core SOURCES engine/core/assignment_test.cpp engine/core/scheduler_test.cpp LIBRARIES rankcast_core)

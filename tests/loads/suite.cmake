@@ -1,0 +1,1 @@
+rankcast_test(loads READS_SHARED_DATA SOURCES loads/loads_test.cpp loads/trace_test.cpp LIBRARIES rankcast_loads)

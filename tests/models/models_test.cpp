@@ -1,0 +1,168 @@
+#include <filesystem>
+#include <map>
+
+#include "models/shard.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/setups.hpp"
+
+namespace rankcast::testing {
+namespace {
+
+const std::string tiny =
+    R"("model_type": "llama", "num_hidden_layers": 2, "hidden_size": 256, "num_attention_heads": 8,
+    "num_key_value_heads": 2, "intermediate_size": 512, "vocab_size": 1000, "max_position_embeddings": 2048)";
+
+/// A later key replaces an earlier one.
+Model tiny_with(const std::string& keys) {
+    return read_model(Config::parse("{" + tiny + ", " + keys + "}", "config.json"));
+}
+
+StageContents whole(const Model& model) {
+    return {model.layers, true, true};
+}
+
+}  // namespace
+
+TEST_CASE("built-in models have their published parameter counts") {
+    const std::map<std::string, std::int64_t> published{
+        {"Llama-3.1-8B", 8'030'261'248},     {"Llama-3.1-70B", 70'553'706'496},
+        {"Llama-3.1-405B", 405'853'388'800}, {"Llama-3.3-70B-Instruct", 70'553'706'496},
+        {"Llama-3.2-1B", 1'235'814'400},     {"Llama-3.2-3B", 3'212'749'824},
+        {"Llama-2-7b-hf", 6'738'415'616},    {"Mixtral-8x7B-v0.1", 46'702'792'704},
+        {"Qwen2.5-72B", 72'706'203'648},     {"Qwen2.5-32B", 32'763'876'352},
+        {"Qwen2-7B", 7'615'616'512},         {"Qwen3-30B-A3B", 30'532'122'624},
+        {"SmolLM2-135M", 134'515'008},       {"gemma-2-9b", 9'241'705'984},
+        {"Mistral-7B-v0.3", 7'248'023'552},  {"phi-4", 14'659'507'200}};
+    for (const auto& [name, parameters] : published) {
+        INFO(name);
+        CHECK(parameter_count(model_named(name)) == parameters);
+    }
+}
+
+TEST_CASE("real configs have their published parameter counts", "[.shared]") {
+    const std::map<std::string, std::int64_t> published{{"meta-llama--Meta-Llama-3.1-8B", 8'030'261'248},
+                                                        {"meta-llama--Meta-Llama-3.1-70B", 70'553'706'496},
+                                                        {"meta-llama--Meta-Llama-3.1-405B", 405'853'388'800},
+                                                        {"unsloth--Llama-3.3-70B-Instruct", 70'553'706'496},
+                                                        {"mistralai--Mixtral-8x7B-v0.1", 46'702'792'704},
+                                                        {"Qwen--Qwen2.5-72B", 72'706'203'648},
+                                                        {"Qwen--Qwen2.5-32B", 32'763'876'352},
+                                                        {"Qwen--Qwen2-7B", 7'615'616'512},
+                                                        {"Qwen--Qwen-7B", 7'721'324'544},
+                                                        {"Qwen--Qwen3-30B-A3B", 30'532'122'624},
+                                                        {"openai-community--gpt2-large", 774'030'080},
+                                                        {"THUDM--chatglm3-6b", 6'243'584'000}};
+    for (const auto& [name, parameters] : published) {
+        INFO(name);
+        CHECK(parameter_count(model_named(shared_data_path("hf-configs/" + name + ".json"))) == parameters);
+    }
+    // Its model report gives 3.62 GiB of tensors.
+    const Model awq = model_named(shared_data_path("hf-configs/unknown--Llama-2-7B-AWQ.json"));
+    CHECK(static_cast<double>(rank_weight_bytes(awq, 1, whole(awq))) / (1 << 30) == Approx(3.62).margin(0.005));
+}
+
+TEST_CASE("each real config is read, or refused for its architecture; the catalog agrees with it", "[.shared]") {
+    int compared = 0;
+    for (const auto& file : std::filesystem::directory_iterator(shared_data_path("hf-configs"))) {
+        if (file.is_directory()) continue;
+        INFO(file.path());
+        Model model;
+        if (const std::string refusal = refusal_of([&] { model = model_named(file.path()); });
+            refusal != "accepted") {
+            CHECK_THAT(refusal, has("is not modelled"));
+        } else if (refusal_of([&] { model_named(model.name); }) == "accepted") {
+            const Model built_in = model_named(model.name);
+            CHECK(parameter_count(built_in) == parameter_count(model));
+            CHECK(built_in.max_positions == model.max_positions);
+            CHECK(built_in.windowed_layers == model.windowed_layers);
+            ++compared;
+        }
+    }
+    CHECK(compared > 20);
+}
+
+TEST_CASE("KV bytes stop shrinking once KV heads are replicated") {
+    const Model model = model_named("Llama-3.1-70B");
+    const auto bytes = [&](int tp, KvDtype dtype) { return rank_kv_bytes_per_token(model, tp, 80, dtype); };
+    CHECK(bytes(1, KvDtype::bf16) == 320 * 1024);
+    CHECK(bytes(8, KvDtype::bf16) == 40 * 1024);
+    CHECK(bytes(16, KvDtype::bf16) == 40 * 1024);
+    CHECK(bytes(16, KvDtype::fp8) == 20 * 1024);
+}
+
+TEST_CASE("ranks' weights add up to the model and what is replicated") {
+    const Model model = model_named("Llama-3.1-70B");
+    const std::int64_t norm_bytes = (2 * 80 + 1) * 8192 * 2;
+    const std::int64_t kv_projection_bytes = std::int64_t{80} * 2 * 1024 * 8192 * 2;
+    CHECK(8 * rank_weight_bytes(model, 8, whole(model)) == 2 * 70'553'706'496 + 7 * norm_bytes);
+    CHECK(16 * rank_weight_bytes(model, 16, whole(model)) ==
+          2 * 70'553'706'496 + 15 * norm_bytes + kv_projection_bytes);
+
+    const Model tied = model_named("SmolLM2-135M");
+    CHECK(rank_weight_bytes(tied, 1, {15, true, false}) + rank_weight_bytes(tied, 1, {15, false, true}) ==
+          2 * (134'515'008 + 49'152 * 576));
+}
+
+TEST_CASE("quantised matrices count their scales") {
+    const auto bytes = [](const std::string& section) {
+        return tiny_with(R"("quantization_config": )" + section).weights.matrix_bytes(256, 512);
+    };
+    const int weights = 256 * 512;
+    CHECK(bytes(R"({"quant_method": "fp8"})") == weights + 4);
+    CHECK(bytes(R"({"quant_method": "fp8", "weight_block_size": [128, 128]})") == weights + 2 * 4 * 4);
+    CHECK(bytes(R"({"quant_method": "awq", "bits": 4, "group_size": 128})") == weights / 2 + 256 * 4 * 5 / 2);
+    CHECK(bytes(R"({"quant_method": "gptq", "bits": 3, "group_size": -1})") == weights * 3 / 8 + 256 * 19 / 8);
+    CHECK(bytes(R"({"quant_method": "mxfp4"})") == weights / 2 + weights / 32);
+    CHECK(bytes(R"({"quant_method": "compressed-tensors", "config_groups": {"g": {"weights":
+        {"type": "float", "num_bits": 4, "group_size": 16}}}})") == weights / 2 + weights / 16);
+}
+
+TEST_CASE("a folder's quantisation sidecar is read, and --weight-dtype gets past an unknown method") {
+    const ScratchFolder folder;
+    folder.write("config.json", "{" + tiny + "}");
+    folder.write("hf_quant_config.json", R"({"quantization": {"quant_algo": "NVFP4"}})");
+    CHECK(model_named(folder.path()).weights.dtype == WeightDtype::nvfp4);
+    folder.write("hf_quant_config.json", R"({"quantization": {"quant_algo": "NOVEL"}})");
+    CHECK_THAT(refusal_of([&] { model_named(folder.path()); }), has("NOVEL") && has("--weight-dtype"));
+    CHECK(load_model({folder.path()}, WeightDtype::int4).weights.bits == 4);
+}
+
+TEST_CASE("sliding windows and stretched contexts follow the config") {
+    CHECK(model_named("Mistral-7B-v0.1").every_layer_is_windowed());
+    CHECK(model_named("gemma-2-9b").windowed_layers == 21);
+    CHECK(tiny_with(R"("model_type": "qwen2", "sliding_window": 64, "use_sliding_window": false)").window_tokens ==
+          0);
+    CHECK(tiny_with(R"("rope_scaling": {"type": "yarn", "factor": 4})").max_positions == 8192);
+    CHECK(tiny_with(R"("rope_scaling": {"rope_type": "llama3", "factor": 8})").max_positions == 2048);
+    CHECK(tiny_with(R"("limits": [NaN, -Infinity, "Infinity"])").layers == 2);
+}
+
+TEST_CASE("a split that does not divide names the size and the splits that do") {
+    const auto fault = [](const Model& model, int tp) {
+        const auto faults = tensor_split_faults(model, tp);
+        return faults.empty() ? "none" : faults.front().message + "; " + faults.front().fix;
+    };
+    CHECK_THAT(fault(model_named("Qwen2-7B"), 8), has("28 attention heads") && has("from 1, 2, 4"));
+    CHECK_THAT(fault(model_named("Qwen2-7B"), 7), has("4 KV heads"));
+    CHECK_THAT(fault(load_model({"Qwen2.5-72B"}, WeightDtype::int4), 4), has("231 quantisation groups"));
+    CHECK_THAT(fault(tiny_with(R"("intermediate_size": 514)"), 4), has("MLP width"));
+    CHECK(fault(model_named("SmolLM2-135M"), 3) == "none");
+}
+
+TEST_CASE("a faulty config is refused with its key") {
+    const auto refusal = [](const std::string& keys) { return refusal_of([&] { tiny_with(keys); }); };
+    CHECK_THAT(refusal(R"("hidden_size": -1)"), has("config.json: hidden_size"));
+    CHECK_THAT(refusal(R"("hidden_size": null)"), has("hidden_size") && has("missing"));
+    CHECK_THAT(refusal(R"("vocab_size": [1])"), has("vocab_size"));
+    CHECK_THAT(refusal(R"("num_key_value_heads": 3)"), has("KV heads"));
+    CHECK_THAT(refusal(R"("model_type": "mamba")"), has("'mamba' is not modelled"));
+    CHECK_THAT(refusal(R"("hidden_size": 16000000, "intermediate_size": 16000000)"), has("limit"));
+    const std::string text = "{" + tiny + "}";
+    for (std::size_t length = 0; length < text.size(); ++length) {
+        CHECK_THAT(refusal_of([&] { Config::parse(text.substr(0, length), "cut.json"); }),
+                   has("cut.json") && has("line"));
+    }
+}
+
+}  // namespace rankcast::testing

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace rankcast::testing {
+
+struct Finished {
+    int status = 0;
+    std::string output;
+    std::string errors;
+
+    nlohmann::json json() const { return nlohmann::json::parse(output); }
+};
+
+/// Runs a shell command line in the project's root, with the built `rankcast` first on the path.
+Finished run_shell(const std::string& command);
+
+/// The result of `rankcast COMMAND FLAGS --json`, which must have one.
+nlohmann::json result_of(const std::string& command_and_flags);
+
+}  // namespace rankcast::testing

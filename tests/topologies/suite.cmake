@@ -1,0 +1,2 @@
+rankcast_test(topologies READS_SHARED_DATA
+    SOURCES topologies/formats_test.cpp topologies/routes_test.cpp LIBRARIES rankcast_core)
