@@ -56,8 +56,10 @@ private:
 };
 
 Yaml Yaml::parse(std::string_view text, const std::string& file) {
+    std::string lines;  // yaml-cpp does not take a lone CR for a line end
+    while (!text.empty()) lines.append(take_line(text)).push_back('\n');
     try {
-        std::vector<YAML::Node> documents = YAML::LoadAll(std::string(text));
+        std::vector<YAML::Node> documents = YAML::LoadAll(lines);
         std::vector<std::size_t> filled;
         for (std::size_t index = 0; index < documents.size(); ++index) {
             if (!documents[index].IsNull()) filled.push_back(index);

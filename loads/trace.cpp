@@ -74,7 +74,8 @@ Trace read_table(std::string_view text, const std::string& path, TraceRows& rows
     const TraceColumns& columns = header.columns;
     const std::size_t needed = 1 + std::max({columns.prompt, columns.output, columns.arrival.value_or(0)});
     read_csv(text, header.separator, path, header.line + 1, [&](const CsvRow& row) {
-        if (row.cells.front().starts_with('#')) return true;
+        // A spreadsheet's #VALUE! also starts with a hash, and must not pass for a comment.
+        if (row.cells.front().starts_with(row.cells.size() == 1 ? "#" : "# ")) return true;
         const auto beyond_header =
             row.cells.begin() + static_cast<std::ptrdiff_t>(std::min(header.width, row.cells.size()));
         const bool overflows =

@@ -65,6 +65,7 @@ TEST_CASE("a trace that could be misread is refused at its line") {
     CHECK_THAT(refusal(vidur + "0,1.200,6"), has("'1.200'"));
     CHECK_THAT(refusal(vidur + "0,5"), has("trace:2") && has("2 cells"));
     CHECK_THAT(refusal(vidur + "0,5,6\n1,\"5,6\n2,5,6"), has("trace:3") && has("quote"));
+    CHECK_THAT(refusal(vidur + "# a comment, ignored\n#VALUE!,5,6"), has("trace:3") && has("#VALUE!"));
     CHECK_THAT(refusal(vidur), has("no requests"));
     CHECK_THAT(refusal("TIMESTAMP,ContextTokens,GeneratedTokens\n01/02/2024 10:00:00,5,6"), has("year first"));
     CHECK_THAT(refusal("TIMESTAMP,ContextTokens,GeneratedTokens\n1700000000,5,6"), has("not a date"));
