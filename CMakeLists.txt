@@ -42,7 +42,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 include(cmake/library.cmake)
 
-foreach(folder base models topologies loads engine/core sim/cost sim/deployment sim/simgrid sim/plan sim/report cli)
+foreach(folder base models topologies loads engine/core engine/device sim/cost sim/deployment sim/simgrid sim/plan sim/report cli)
     add_subdirectory(${folder})
 endforeach()
 

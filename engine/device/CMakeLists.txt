@@ -1,0 +1,2 @@
+add_library(rankcast_device INTERFACE)
+target_link_libraries(rankcast_device INTERFACE rankcast_core)
