@@ -36,13 +36,16 @@ find_package(date REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
 pkg_check_modules(simgrid REQUIRED IMPORTED_TARGET simgrid>=3.32)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 include(cmake/library.cmake)
 
-foreach(folder base models topologies loads engine/core engine/device sim/cost sim/deployment sim/simgrid sim/plan sim/report cli)
+foreach(folder base models topologies loads engine/core engine/device engine/text sim/cost sim/deployment sim/simgrid
+        sim/plan sim/report cli)
     add_subdirectory(${folder})
 endforeach()
 

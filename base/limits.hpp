@@ -15,7 +15,9 @@ inline constexpr int ranks_at_rank_fidelity = 1024;
 inline constexpr int kv_blocks = 100'000'000;
 inline constexpr int requests = 10'000'000;
 inline constexpr int tokens = 1 << 24;  ///< in a prompt, an output, a context or a batch
+inline constexpr int token_ids = 1 << 22;
 inline constexpr std::int64_t trace_file_bytes = gibibyte;
+inline constexpr std::int64_t tokenizer_file_bytes = 64 * mebibyte;
 inline constexpr std::int64_t other_file_bytes = 4 * mebibyte;
 
 }  // namespace rankcast::limits
