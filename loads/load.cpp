@@ -72,9 +72,14 @@ double Load::mean_output_tokens() const {
 Load Load::repeated_to(int count) const {
     if (size() >= count) return *this;
     std::vector<LoadRequest> repeated;
-    for (double start = 0; std::ssize(repeated) < count; start += requests->back().arrival + 1) {
+    for (double start = 0; std::ssize(repeated) < count; start += size() / accepted_share) {
         for (const LoadRequest& request : *requests)
             repeated.push_back({start + request.arrival, request.prompt_tokens, request.output_tokens});
+    }
+    if (is_poisson) {
+        draw_poisson_arrivals(repeated, repeated.size());
+        normalise_arrivals(repeated);
+        for (LoadRequest& request : repeated) request.arrival /= accepted_share;
     }
     return with_requests(*this, std::move(repeated));
 }
@@ -83,7 +88,9 @@ Load Load::within(int tokens) const {
     if (longest_request_tokens() <= tokens) return *this;
     std::vector<LoadRequest> kept = *requests;
     std::erase_if(kept, [&](const LoadRequest& request) { return request.total_tokens() > tokens; });
-    return with_requests(*this, std::move(kept));
+    Load accepted = with_requests(*this, std::move(kept));
+    accepted.accepted_share *= static_cast<double>(accepted.size()) / size();
+    return accepted;
 }
 
 LengthRange read_length_range(const Field& field) {
@@ -116,9 +123,9 @@ Load make_load(const LoadSpec& spec, std::vector<Finding>& findings) {
         draw_poisson_arrivals(trace.requests, spec.seed);
         normalise_arrivals(trace.requests);
     }
-    return with_requests(
-        {nullptr, spec.requests_per_s.value_or(own_rate), spec.max_concurrency, trace.shares_prefixes},
-        std::move(trace.requests));
+    return with_requests({nullptr, spec.requests_per_s.value_or(own_rate), spec.max_concurrency,
+                          trace.shares_prefixes, own_rate == all_at_once},
+                         std::move(trace.requests));
 }
 
 }  // namespace rankcast

@@ -28,6 +28,9 @@ struct Load {
     double requests_per_s = all_at_once;
     std::optional<int> max_concurrency;
     bool shares_prefixes = false;
+    bool is_poisson = false;
+    /// Of the requests sent, which is what `requests_per_s` counts. The engine refused the rest.
+    double accepted_share = 1;
 
     int size() const { return static_cast<int>(requests->size()); }
     double arrival_s(int index) const { return (*requests)[index].arrival / requests_per_s; }
@@ -35,9 +38,11 @@ struct Load {
     double mean_output_tokens() const;
 
     /// The same requests in an open loop.
-    Load at_rate(double rate) const { return {requests, rate, std::nullopt, shares_prefixes}; }
-    Load one_at_a_time() const { return {requests, all_at_once, 1, shares_prefixes}; }
-    /// Played over and over, until there are at least `count` requests.
+    Load at_rate(double rate) const {
+        return {requests, rate, std::nullopt, shares_prefixes, is_poisson, accepted_share};
+    }
+    Load one_at_a_time() const { return {requests, all_at_once, 1, shares_prefixes, is_poisson, accepted_share}; }
+    /// Played over and over, until there are at least `count` requests. Poisson gaps are drawn afresh.
     Load repeated_to(int count) const;
     /// Without the requests that are longer than `tokens`.
     Load within(int tokens) const;

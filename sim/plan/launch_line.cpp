@@ -57,6 +57,13 @@ LaunchLine vllm_launch_line(const Setup& setup, const Layout& layout) {
         line.notes.push_back(fmt::format("The checkpoint must hold {} weights.",
                                          name_in(weight_dtype_names, setup.model.weights.dtype)));
     }
+    if (setup.model.name.ends_with(".json"))
+        line.notes.emplace_back("Put the model's id or folder in place of its config file.");
+    if (setup.flags.kv_free_fraction || setup.flags.admission == Admission::no_evict) {
+        line.notes.emplace_back(
+            "vLLM has no flag for --kv-cache-free-gpu-mem-fraction or --admission no-evict, which the figures "
+            "assume.");
+    }
     if (setup.engine.name != "vllm") {
         line.notes.push_back(
             fmt::format("The figures are for {}; give it the same layout and limits.", setup.engine.name));

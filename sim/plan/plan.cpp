@@ -11,8 +11,8 @@ namespace {
 
 /// Deep pipelines take longest to search, so they start first. A fixed layout that is too large stays, to be
 /// rejected with its reason.
-std::vector<Layout> shapes_of(const PlanRequest& request) {
-    const int gpus = static_cast<int>(request.setup->gpus.size()) / request.fixed_dp.value_or(1);
+std::vector<Layout> shapes_of(const PlanRequest& request, int all_gpus) {
+    const int gpus = all_gpus / request.fixed_dp.value_or(1);
     std::vector<Layout> shapes;
     for (int pp = request.fixed_pp.value_or(std::max(1, gpus / request.fixed_tp.value_or(1)));
          pp >= request.fixed_pp.value_or(1); --pp) {
@@ -47,16 +47,14 @@ bool is_leader(const std::vector<PlannedLayout>& ranked, std::size_t place, cons
            (!request.load_is_given && ranked[place].max_request_rate >= within_reach * best_rate);
 }
 
-}  // namespace
-
-std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& progress) {
-    const std::vector<Layout> shapes = shapes_of(request);
+std::vector<PlannedLayout> plan_within(int gpus, const PlanRequest& request, const PlanProgress& progress) {
+    const std::vector<Layout> shapes = shapes_of(request, gpus);
     std::size_t done = 0;
     progress("searching shapes", done, shapes.size());
     std::vector<PlannedLayout> layouts;
     for (const auto& surveyed : map_in_children<std::vector<PlannedLayout>>(
              shapes.size(),
-             [&](std::size_t index) { return survey_shape(request, shapes[index].tp, shapes[index].pp); },
+             [&](std::size_t index) { return survey_shape(request, shapes[index].tp, shapes[index].pp, gpus); },
              [&] { progress("searching shapes", ++done, shapes.size()); })) {
         append(layouts, surveyed);
     }
@@ -75,6 +73,20 @@ std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& 
             unproven.size(), [&](std::size_t index) { return simulate_whole(request, layouts[unproven[index]]); },
             [&] { progress("simulating the leaders", ++done, total); });
         for (std::size_t index = 0; index < unproven.size(); ++index) layouts[unproven[index]] = proven[index];
+    }
+}
+
+}  // namespace
+
+std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& progress) {
+    // The fewest GPUs that carry a load are found among the small layouts, so a large cluster is opened up by
+    // halves.
+    constexpr int first_gpus = 32;
+    const auto all_gpus = static_cast<int>(request.setup->gpus.size());
+    for (int gpus = request.load_is_given ? first_gpus : all_gpus;; gpus *= 2) {
+        std::vector<PlannedLayout> layouts = plan_within(std::min(gpus, all_gpus), request, progress);
+        if (gpus >= all_gpus || (layouts.front().verdict == Verdict::ok && layouts.front().layout.gpus() <= gpus))
+            return layouts;
     }
 }
 

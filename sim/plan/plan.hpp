@@ -45,7 +45,8 @@ struct PlannedLayout {
 
 using PlanProgress = std::function<void(std::string_view phase, std::size_t done, std::size_t total)>;
 
-/// Every layout that the GPUs allow, best first. The leaders have been simulated whole.
+/// Every layout that the GPUs allow, best first. The leaders have been simulated whole. For a given load,
+/// layouts of more than 32 GPUs are left out once a smaller one carries it.
 std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& progress);
 
 }  // namespace rankcast

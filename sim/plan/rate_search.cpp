@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace rankcast {
@@ -27,6 +28,26 @@ Simulation explain_miss(const Deployment& deployment, const Load& load, Simulati
     return run;
 }
 
+/// The requests a second that one replica completes while its queue is never empty. Taking the difference of two
+/// floods leaves out the end of each, when only the longest requests still run. The floods grow until that end is a
+/// small part of them, because until then those requests have not built up to their share of the batch.
+double measure_capacity_per_s(const Deployment& replica, const Load& load, const SimulationOptions& options,
+                              Metrics shorter) {
+    constexpr int most_requests = 100'000;
+    constexpr double settled_ratio = 1.2;
+    for (double capacity_per_s = shorter.request_throughput();;) {
+        if (shorter.completed > most_requests) return capacity_per_s / load.accepted_share;
+        const Metrics longer =
+            flood(replica, load.repeated_to(3 * shorter.completed), options).figures.value().metrics;
+        const double extra_s = longer.duration_s - shorter.duration_s;
+        capacity_per_s = std::max(extra_s > 0 ? (longer.completed - shorter.completed) / extra_s : 0,
+                                  longer.request_throughput());
+        if (capacity_per_s < settled_ratio * longer.request_throughput())
+            return capacity_per_s / load.accepted_share;
+        shorter = longer;
+    }
+}
+
 }  // namespace
 
 Load steady_load(const Deployment& deployment, const Load& load) {
@@ -42,7 +63,7 @@ Simulation flood(const Deployment& deployment, const Load& load, SimulationOptio
 RateLimit find_rate_limit(const Deployment& deployment, const Load& load, const SimulationOptions& options) {
     Simulation flooded = flood(deployment, load, options);
     if (!flooded.figures) return {0, 0, std::move(flooded)};
-    const double capacity_per_s = flooded.figures->metrics.request_throughput();
+    const double capacity_per_s = measure_capacity_per_s(deployment, load, options, flooded.figures->metrics);
     if (!options.targets.limits_ms.empty()) {
         Simulation unloaded = explain_miss(deployment, load.one_at_a_time(), options, "even one request at a time");
         if (unloaded.verdict != Verdict::ok) return {capacity_per_s, 0, std::move(unloaded)};

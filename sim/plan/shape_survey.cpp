@@ -24,7 +24,7 @@ void take_run(PlannedLayout& planned, Simulation run) {
 void take_rate_limit(PlannedLayout& planned, const PlanRequest& request, double rate_per_s, const Simulation& run) {
     take_run(planned, run);
     planned.max_request_rate = rate_per_s;
-    planned.output_throughput = rate_per_s * request.load.mean_output_tokens();
+    planned.output_throughput = rate_per_s * request.load.accepted_share * request.load.mean_output_tokens();
 }
 
 /// A short load can pass the targets while its queue grows, so a given rate must also be within the capacity.
@@ -44,14 +44,25 @@ void run_given_load(PlannedLayout& planned, const PlanRequest& request, const De
                     const SimulationOptions& options) {
     if (reject_if_overloaded(planned, request)) return;
     const Load& load = request.load;
-    take_run(planned, simulate(deployment, load, options));
+    const Load steady = steady_load(deployment, load);
+    Simulation run = simulate(deployment, load, options);
+    if (run.verdict == Verdict::ok && steady.size() > load.size()) {
+        Simulation kept_up = simulate(deployment, steady, options);
+        for (Finding& finding : kept_up.findings) {
+            if (finding.severity == Severity::error)
+                finding.message += fmt::format(", once it is kept up for {} requests", steady.size());
+        }
+        if (kept_up.verdict != Verdict::ok) run = std::move(kept_up);
+    }
+    take_run(planned, std::move(run));
     if (load.max_concurrency) return;
-    // This run is better evidence than the search on one replica, which must not contradict it.
+    // These runs are better evidence than the search on one replica, which must not contradict them.
     if (planned.verdict == Verdict::ok) {
         planned.max_request_rate = std::max(planned.max_request_rate, load.requests_per_s);
     } else if (planned.max_request_rate >= load.requests_per_s) {
+        const double below_per_s = load.requests_per_s * 0.99;
         planned.max_request_rate =
-            search_rates(load.requests_per_s, load.requests_per_s, deployment, load, options).max_rate_per_s;
+            search_rates(below_per_s, below_per_s, deployment, steady, options).max_rate_per_s;
     }
 }
 
@@ -81,8 +92,8 @@ private:
 
 }  // namespace
 
-std::vector<PlannedLayout> survey_shape(const PlanRequest& request, int tp, int pp) {
-    const int most_replicas = std::max(1, static_cast<int>(request.setup->gpus.size()) / (tp * pp));
+std::vector<PlannedLayout> survey_shape(const PlanRequest& request, int tp, int pp, int gpus) {
+    const int most_replicas = std::max(1, gpus / (tp * pp));
     const int longest_request_tokens = request.load.longest_request_tokens();
     std::vector<PlannedLayout> layouts;
     ReplicaKinds kinds(request);
@@ -112,9 +123,12 @@ PlannedLayout simulate_whole(const PlanRequest& request, PlannedLayout planned) 
     DeploymentCost costs(deployment);
     costs.find_contention();
     if (costs.has_contention()) {
-        const Simulation flooded = flood(deployment, request.load, options);
-        planned.capacity_per_s =
-            std::min(planned.capacity_per_s, flooded.figures.value().metrics.request_throughput());
+        const auto flood_s = [&](bool plays_contention) {
+            return flood(deployment, request.load, options_for(request, plays_contention))
+                .figures.value()
+                .metrics.duration_s;
+        };
+        planned.capacity_per_s *= std::min(1.0, flood_s(false) / flood_s(true));
     }
     if (planned.max_request_rate > 0) {
         // Round-robin routing evens out bursts, so the replicas together may take more than the survey found.

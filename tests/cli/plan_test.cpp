@@ -75,6 +75,35 @@ TEST_CASE("--max-nodes grows the cluster, and a rate is not met by a queue that 
     CHECK(best.at("max_request_rate") >= 60);
 }
 
+TEST_CASE("a short load is planned for as if it were kept up") {
+    const std::string flags = "plan --model Llama-3.1-8B --topology 1xH100-SXM --tpot-slo-ms 12 --num-prompts ";
+    const double rate = result_of(flags + "3000").at("layouts").at(0).at("max_request_rate");
+    for (const std::string count : {"1", "20"}) {
+        CHECK(result_of(flags + count).at("layouts").at(0).at("max_request_rate").get<double>() ==
+              Approx(rate).epsilon(0.2));
+        CHECK(result_of(fmt::format("{}{} --request-rate {}", flags, count, 1.5 * rate)).at("verdict") ==
+              "misses-targets");
+    }
+}
+
+TEST_CASE("capacity is what a long run completes, whatever its stragglers and refused requests") {
+    const ScratchFolder folder;
+    std::string rows;
+    for (int row = 0; row < 100; ++row) rows += row == 0 ? "200,4000\n" : row % 4 == 0 ? "9000,10\n" : "200,100\n";
+    const auto trace_of = [&](int repeats) {
+        std::string text = "num_prefill_tokens,num_decode_tokens\n";
+        for (int repeat = 0; repeat < repeats; ++repeat) text += rows;
+        return " --model Llama-3.1-8B --topology 1xH100-SXM --max-model-len 8192 --requests " +
+               folder.write("trace.csv", text);
+    };
+    const json long_run = result_of("simulate" + trace_of(3000));
+    const json best = result_of("plan" + trace_of(10)).at("layouts").at(0);
+    CHECK(best.at("max_request_rate").get<double>() ==
+          Approx(300'000 / long_run.at("duration").get<double>()).epsilon(0.1));
+    CHECK(best.at("output_throughput").get<double>() ==
+          Approx(long_run.at("output_throughput").get<double>()).epsilon(0.1));
+}
+
 TEST_CASE("given layout flags stay fixed, and the slowest replica sets the pace") {
     const auto rate = [](const std::string& topology) {
         const json layouts =
