@@ -30,10 +30,13 @@ if(RANKCAST_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()
 
+set(MPI_CXX_SKIP_MPICXX ON)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
 find_package(cereal REQUIRED)
 find_package(date REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
+find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
@@ -44,13 +47,15 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 include(cmake/library.cmake)
 
-foreach(folder base models topologies loads engine/core engine/device engine/text sim/cost sim/deployment sim/simgrid
-        sim/plan sim/report cli)
+foreach(folder base models topologies loads
+        engine/core engine/device engine/cpu engine/text engine/model engine/comm engine/serve
+        sim/cost sim/deployment sim/simgrid sim/plan sim/report cli)
     add_subdirectory(${folder})
 endforeach()
 
 if(RANKCAST_DEVELOPER_TARGETS)
     enable_testing()
+    add_subdirectory(bench)
     add_subdirectory(sim/cost/fit)
     add_subdirectory(tests)
 endif()

@@ -65,6 +65,12 @@ void write_text_file(const std::string& path, std::string_view text) {
                      "name a file in a folder that you can write to");
 }
 
+bool can_create(const std::string& path) {
+    std::error_code unreadable;
+    return !fs::is_directory(path, unreadable) &&
+           access(path_exists(path) ? path.c_str() : path_from(folder_of(path), ".").c_str(), W_OK) == 0;
+}
+
 bool path_exists(const std::string& path) {
     std::error_code unreadable;
     return fs::exists(path, unreadable);

@@ -12,6 +12,9 @@ std::string read_text_file(const std::string& path, std::int64_t limit_bytes);
 /// Replaces `path` only once all of `text` is written.
 void write_text_file(const std::string& path, std::string_view text);
 
+/// Whether `write_text_file` is likely to succeed.
+bool can_create(const std::string& path);
+
 bool path_exists(const std::string& path);
 
 /// `path` as seen from the current folder, given that it was written relative to `folder`.

@@ -12,6 +12,7 @@ inline constexpr int gpus_per_node = 128;
 inline constexpr int nics_per_node = 128;
 inline constexpr int gpus_in_plan = 1024;
 inline constexpr int ranks_at_rank_fidelity = 1024;
+inline constexpr int ranks_in_run = 256;
 inline constexpr int kv_blocks = 100'000'000;
 inline constexpr int requests = 10'000'000;
 inline constexpr int tokens = 1 << 24;  ///< in a prompt, an output, a context or a batch

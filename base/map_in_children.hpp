@@ -1,13 +1,7 @@
 #pragma once
 
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/map.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
-#include <sstream>
-
 #include "base/children.hpp"
+#include "base/packing.hpp"
 
 namespace rankcast {
 
@@ -15,16 +9,10 @@ namespace rankcast {
 template <class Result>
 std::vector<Result> map_in_children(std::size_t count, const std::function<Result(std::size_t)>& job,
                                     const std::function<void()>& on_finished = {}) {
-    const auto packed_job = [&](std::size_t index) {
-        std::ostringstream bytes;
-        cereal::BinaryOutputArchive{bytes}(job(index));
-        return bytes.str();
-    };
+    const auto packed_job = [&](std::size_t index) { return packed(job(index)); };
     std::vector<Result> results;
-    for (const std::string& packed : run_in_children(count, packed_job, on_finished)) {
-        std::istringstream bytes(packed);
-        cereal::BinaryInputArchive{bytes}(results.emplace_back());
-    }
+    for (std::string& bytes : run_in_children(count, packed_job, on_finished))
+        results.push_back(unpacked<Result>(std::move(bytes)));
     return results;
 }
 

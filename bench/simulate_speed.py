@@ -47,7 +47,8 @@ class Program:
 def rankcast(binary: Path, requests: int, *more: str) -> Program:
     flags = (
         "simulate --json --model meta-llama/Llama-3.1-70B --topology 8xH100-SXM --tp 4 --request-rate 4"
-        f" --num-prompts {requests} --input-len 512 --output-len 128 --max-num-seqs 128 --max-num-batched-tokens 2048"
+        f" --num-prompts {requests} --input-len 512 --output-len 128"
+        " --max-num-seqs 128 --max-num-batched-tokens 2048"
     )
     return Program([str(binary), *flags.split(), *more], f'"completed": {requests},')
 
@@ -64,7 +65,9 @@ def blis_variants(binary: Path) -> dict[str, Program]:
             flags += [f"--{side}-tokens{suffix}", value]
 
     def variant(environment: dict[str, str], *more: str) -> Program:
-        return Program([str(binary), *flags, *more], f'"completed_requests": {REQUESTS},', environment, binary.parent)
+        return Program(
+            [str(binary), *flags, *more], f'"completed_requests": {REQUESTS},', environment, binary.parent
+        )
 
     return {
         "BLIS": variant({}),

@@ -1,5 +1,7 @@
 #include "cli/flags.hpp"
 
+#include <set>
+
 namespace rankcast {
 namespace {
 
@@ -56,13 +58,17 @@ FlagGroup engine_flags() {
 FlagGroup load_flags() {
     return {"Load",
             {{"input-len", "N|LO:HI", "prompt tokens, fixed or uniform (default 1024)"},
-             {"output-len", "N|LO:HI", "output tokens, fixed or uniform (default 128)"},
+             {"output-len",
+              "N|LO:HI",
+              "output tokens, fixed or uniform (default 128)",
+              Flag::Kind::value,
+              {"max-tokens"}},
              {"prefix-len", "N", "shared tokens added to the front of each prompt"},
              {"requests", "FILE", "an Azure, Vidur or Mooncake trace, in place of the lengths"},
              {"num-prompts", "N", "requests (default 1000, or all of a trace)"},
              {"request-rate", "RATE", "requests a second over all replicas, or inf; it rescales a trace"},
              {"max-concurrency", "N", "a closed loop with this many connections"},
-             {"seed", "N", "for lengths and arrivals (default 0)"}}};
+             {"seed", "N", "for all that is drawn at random (default 0)"}}};
 }
 
 FlagGroup result_flags() {
@@ -73,6 +79,11 @@ FlagGroup result_flags() {
              {"slo-percentile", "P", "the percentile that must meet them (default 99)"},
              {"metric-percentiles", "LIST", "further percentiles to report: 90,99.9"},
              json_flag()}};
+}
+
+FlagGroup only(FlagGroup group, const std::set<std::string>& names) {
+    std::erase_if(group.flags, [&](const Flag& flag) { return !names.contains(flag.name); });
+    return group;
 }
 
 }  // namespace
@@ -97,6 +108,40 @@ std::vector<FlagGroup> plan_flags() {
             {"Search",
              {{"max-nodes", "N", "let the cluster grow to this many copies of the node"},
               {"gpu-hour-cost", "PRICE", "of one GPU, to give the cost of a million output tokens"}}}};
+}
+
+std::vector<FlagGroup> run_flags() {
+    FlagGroup deployment = only(deployment_flags(), {"config", "tp", "pp", "dp", "env", "worker-ranks",
+                                                     "driver-selection", "stream-consumers"});
+    deployment.flags.insert(deployment.flags.begin(),
+                            {"model", "NAME", "a model folder, or an id in the local Hugging Face cache"});
+    deployment.flags.push_back({"topology", "NAME", "ignored, so that the flags of `simulate` can be reused"});
+    FlagGroup engine =
+        only(engine_flags(), {"engine-version", "max-num-seqs", "max-num-batched-tokens", "max-model-len",
+                              "num-gpu-blocks-override", "admission", "enable-chunked-prefill", "enforce-eager"});
+    engine.flags.insert(engine.flags.begin(),
+                        {"engine", "NAME", "whose scheduling defaults to use (default reference)"});
+    return {{"Generation",
+             {{"prompt", "TEXT", "repeatable; without prompts, the load below is run on random tokens",
+               Flag::Kind::repeated},
+              {"prompt-token-ids", "LIST", "repeatable; a prompt as ids: 1,15,7", Flag::Kind::repeated},
+              {"temperature", "T", "0 (default) is greedy"},
+              {"top-k", "N", "sample from this many of the likeliest tokens"},
+              {"top-p", "P", "sample from the likeliest tokens that make up this probability"},
+              toggle("ignore-eos", "go on past an end-of-sequence token"),
+              toggle("stream", "print text as it is generated")}},
+            {"Execution",
+             {{"backend", "NAME", "cpu"},
+              {"load-format", "FORMAT", "dummy makes seeded weights from the config alone"},
+              {"dtype", "TYPE", "bfloat16 (default), or float32, which rounds nothing"},
+              {"threads", "N", "of each rank; by default its share of the cores"},
+              {"watchdog", "SECONDS", "stop and explain after this long without progress (default 30)"},
+              {"trace-output", "FILE", "write the ranks' operations here, also when all goes well"},
+              {"logits-output", "FILE", "write every sampled row of logits, as raw float32"}}},
+            deployment,
+            engine,
+            load_flags(),
+            result_flags()};
 }
 
 std::vector<FlagGroup> list_flags() {

@@ -51,6 +51,65 @@ Model read_served_model(const Settings& settings) {
     return model;
 }
 
+void note_inherited_curves(const Cluster& cluster, std::vector<std::string>& assumptions) {
+    std::set<std::string> seen;
+    for (GpuId gpu = 0; gpu < cluster.gpu_count(); ++gpu) {
+        const GpuSheet& sheet = *cluster.gpu(gpu).sheet;
+        if (!seen.insert(sheet.name).second || curves_for(sheet).is_measured) continue;
+        assumptions.push_back(
+            fmt::format("The {} has only a data sheet, and borrows the efficiency curves of the {}.", sheet.name,
+                        printable(sheet.curves.text)));
+    }
+}
+
+void note_mixed_gpus(const Cluster& cluster, std::vector<std::string>& assumptions) {
+    for (GpuId gpu = 1; gpu < cluster.gpu_count(); ++gpu) {
+        if (cluster.gpu(gpu).sheet->name == cluster.gpu(0).sheet->name) continue;
+        assumptions.emplace_back(
+            "Ranks take the GPUs in the order given. To use the faster first, reorder the nodes or set "
+            "CUDA_VISIBLE_DEVICES.");
+        return;
+    }
+}
+
+void note_unused_variables(const Environment& environment, std::vector<std::string>& assumptions) {
+    const std::vector<std::string> modelled{"CUDA_VISIBLE_DEVICES", "VLLM_PP_LAYER_PARTITION", "NCCL_P2P_DISABLE"};
+    for (const auto& [name, value] : environment) {
+        if (std::count(modelled.begin(), modelled.end(), name) > 0) continue;
+        assumptions.push_back(fmt::format("{} has no effect here: {}.", name,
+                                          suggest(name, modelled, "it is only passed on to the launch line")));
+    }
+}
+
+Setup read_setup(const Settings& settings, const std::string& nodes_setting,
+                 std::vector<std::string>& assumptions) {
+    Model model = read_served_model(settings);
+    LoadedCluster loaded =
+        load_cluster({settings.required("topology", "8xH100-SXM"), settings.find("gpu"),
+                      settings.find(nodes_setting), settings.find("network-gbps"), settings.find("network")});
+    assumptions = loaded.assumptions;
+    note_inherited_curves(loaded.cluster, assumptions);
+
+    note_mixed_gpus(loaded.cluster, assumptions);
+    const Environment environment = read_environment(settings);
+    note_unused_variables(environment, assumptions);
+    if (const auto no_peers = variable(environment, "NCCL_P2P_DISABLE"); no_peers && no_peers->boolean()) {
+        loaded.cluster = loaded.cluster.without_peer_transfers();
+    }
+    std::vector<GpuId> gpus = visible_gpus(loaded.cluster, variable(environment, "CUDA_VISIBLE_DEVICES"));
+    Setup setup{
+        std::move(model),
+        std::move(loaded.cluster),
+        std::move(gpus),
+        load_engine_profile(settings.find("engine").value_or(Field{"vllm"}), settings.find("engine-version")),
+        read_engine_flags(settings),
+        read_launch_rules(settings)};
+    for (const auto& [name, value] : environment) setup.environment[name] = value.text;
+    return setup;
+}
+
+}  // namespace
+
 EngineFlags read_engine_flags(const Settings& settings) {
     constexpr double least_share = 0.001;
     EngineFlags flags;
@@ -65,7 +124,9 @@ EngineFlags read_engine_flags(const Settings& settings) {
     flags.prefix_caching = settings.toggle("enable-prefix-caching");
     if (const std::optional<Field> dtype = settings.find("kv-cache-dtype"); dtype && dtype->text != "auto") {
         // vLLM also names the two FP8 layouts, which are the same size.
-        flags.kv_dtype = dtype->text.starts_with("fp8_e") ? KvDtype::fp8 : dtype->choice<KvDtype>(kv_dtype_names);
+        flags.kv_dtype = dtype->text == "fp8_e4m3" || dtype->text == "fp8_e5m2"
+                             ? KvDtype::fp8
+                             : dtype->choice<KvDtype>(kv_dtype_names);
     }
     flags.enforce_eager = settings.is_on("enforce-eager");
     flags.disable_custom_all_reduce = settings.is_on("disable-custom-all-reduce");
@@ -73,52 +134,16 @@ EngineFlags read_engine_flags(const Settings& settings) {
     return flags;
 }
 
-LaunchRules read_launch_rules(const Settings& settings, const Environment& environment) {
+LaunchRules read_launch_rules(const Settings& settings) {
     LaunchRules rules;
     if (const auto ranks = settings.find("worker-ranks")) rules.worker_ranks = read_worker_ranks(*ranks);
-    if (const auto counts = variable(environment, "VLLM_PP_LAYER_PARTITION"))
+    if (const auto counts = variable(read_environment(settings), "VLLM_PP_LAYER_PARTITION"))
         rules.layer_partition = counts->integers(1, limits::tokens);
     rules.driver_selection = settings.choice<DriverSelection>("driver-selection", driver_selection_names)
                                  .value_or(rules.driver_selection);
     rules.stream_consumers = settings.choice<StreamConsumers>("stream-consumers", stream_consumers_names)
                                  .value_or(rules.stream_consumers);
     return rules;
-}
-
-void note_inherited_curves(const Cluster& cluster, std::vector<std::string>& assumptions) {
-    std::set<std::string> seen;
-    for (GpuId gpu = 0; gpu < cluster.gpu_count(); ++gpu) {
-        const GpuSheet& sheet = *cluster.gpu(gpu).sheet;
-        if (!seen.insert(sheet.name).second || curves_for(sheet).is_measured) continue;
-        assumptions.push_back(
-            fmt::format("The {} has only a data sheet, and borrows the efficiency curves of the {}.", sheet.name,
-                        printable(sheet.curves.text)));
-    }
-}
-
-Setup read_setup(const Settings& settings, const std::string& nodes_setting,
-                 std::vector<std::string>& assumptions) {
-    Model model = read_served_model(settings);
-    LoadedCluster loaded =
-        load_cluster({settings.required("topology", "8xH100-SXM"), settings.find("gpu"),
-                      settings.find(nodes_setting), settings.find("network-gbps"), settings.find("network")});
-    assumptions = loaded.assumptions;
-    note_inherited_curves(loaded.cluster, assumptions);
-
-    const Environment environment = read_environment(settings);
-    if (const auto no_peers = variable(environment, "NCCL_P2P_DISABLE"); no_peers && no_peers->boolean()) {
-        loaded.cluster = loaded.cluster.without_peer_transfers();
-    }
-    std::vector<GpuId> gpus = visible_gpus(loaded.cluster, variable(environment, "CUDA_VISIBLE_DEVICES"));
-    Setup setup{
-        std::move(model),
-        std::move(loaded.cluster),
-        std::move(gpus),
-        load_engine_profile(settings.find("engine").value_or(Field{"vllm"}), settings.find("engine-version")),
-        read_engine_flags(settings),
-        read_launch_rules(settings, environment)};
-    for (const auto& [name, value] : environment) setup.environment[name] = value.text;
-    return setup;
 }
 
 LoadSpec read_load_spec(const Settings& settings) {
@@ -158,22 +183,28 @@ Targets read_targets(const Settings& settings) {
     return targets;
 }
 
-}  // namespace
+std::set<double> read_percentiles(const Settings& settings) {
+    std::set<double> percentiles;
+    if (const auto list = settings.find("metric-percentiles")) {
+        for (const std::string& item : split(list->text, ',')) percentiles.insert(list->part(item).number(0, 100));
+    }
+    return percentiles;
+}
+
+void refuse_operands(const Settings& settings) {
+    if (settings.operands().empty()) return;
+    throw InputError("command line", in_quotes(settings.operands().front()) + " belongs to no flag",
+                     "start each flag with two dashes, and quote a value that has spaces");
+}
 
 Inputs read_inputs(const Settings& settings, const std::string& nodes_setting) {
-    if (!settings.operands().empty()) {
-        throw InputError("command line", in_quotes(settings.operands().front()) + " belongs to no flag",
-                         "start each flag with two dashes, and quote a value that has spaces");
-    }
+    refuse_operands(settings);
     Inputs inputs;
     inputs.tp = settings.integer("tp", 1, limits::gpus);
     inputs.pp = settings.integer("pp", 1, limits::gpus);
     inputs.dp = settings.integer("dp", 1, limits::gpus);
     inputs.targets = read_targets(settings);
-    if (const auto list = settings.find("metric-percentiles")) {
-        for (const std::string& item : split(list->text, ','))
-            inputs.percentiles.insert(list->part(item).number(0, 100));
-    }
+    inputs.percentiles = read_percentiles(settings);
     const LoadSpec spec = read_load_spec(settings);
     inputs.pace_is_given = spec.max_concurrency || spec.requests_per_s.value_or(all_at_once) != all_at_once;
 

@@ -8,9 +8,16 @@
 #include "cli/settings.hpp"
 #include "loads/load.hpp"
 #include "loads/metrics.hpp"
-#include "sim/deployment/setup.hpp"
+#include "sim/deployment/deployment.hpp"
 
 namespace rankcast {
+
+void refuse_operands(const Settings& settings);
+EngineFlags read_engine_flags(const Settings& settings);
+LaunchRules read_launch_rules(const Settings& settings);
+LoadSpec read_load_spec(const Settings& settings);
+Targets read_targets(const Settings& settings);
+std::set<double> read_percentiles(const Settings& settings);
 
 /// What `simulate` and `plan` both read from their settings.
 struct Inputs {

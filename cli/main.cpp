@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "engine/comm/launch.hpp"
 
 namespace rankcast {
 namespace {
@@ -19,13 +20,17 @@ struct Command {
 };
 
 std::vector<Command> commands() {
-    return {{"plan", "ranks the TP x PP x DP layouts of a model on a cluster, for a load and latency targets",
-             "--model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --ttft-slo-ms 2000 --tpot-slo-ms 60",
-             plan_flags, plan_command},
-            {"simulate", "predicts one deployment under one load",
-             "--model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --tp 4 --request-rate 4",
-             simulate_flags, simulate_command},
-            {"list", "shows the built-in models, gpus and engines", "gpus", list_flags, list_command}};
+    return {
+        {"plan", "ranks the TP x PP x DP layouts of a model on a cluster, for a load and latency targets",
+         "--model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --ttft-slo-ms 2000 --tpot-slo-ms 60",
+         plan_flags, plan_command},
+        {"simulate", "predicts one deployment under one load",
+         "--model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --tp 4 --request-rate 4", simulate_flags,
+         simulate_command},
+        {"run", "generates tokens with the real engine, a process a rank",
+         "--model HuggingFaceTB/SmolLM2-135M-Instruct --pp 2 --prompt 'The capital of France is' --output-len 20",
+         run_flags, run_command},
+        {"list", "shows the built-in models, gpus and engines", "gpus", list_flags, list_command}};
 }
 
 std::string overview() {
@@ -62,8 +67,9 @@ Outcome dispatch(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
     try {
-        const rankcast::Outcome outcome = rankcast::dispatch({argv + 1, argv + argc});
-        if (std::fputs(outcome.output.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+        const rankcast::Outcome outcome = rankcast::dispatch(rankcast::launched_arguments({argv + 1, argv + argc}));
+        if (std::fwrite(outcome.output.data(), 1, outcome.output.size(), stdout) < outcome.output.size() ||
+            std::fflush(stdout) != 0) {
             std::perror("rankcast: standard output");
             return EX_IOERR;
         }

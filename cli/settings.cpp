@@ -94,7 +94,8 @@ std::string scalar_or_list(const Yaml& value) {
 
 }  // namespace
 
-Settings::Settings(const std::vector<std::string>& arguments, const std::vector<FlagGroup>& groups) {
+Settings::Settings(const std::vector<std::string>& arguments, const std::vector<FlagGroup>& groups)
+    : arguments_(arguments) {
     read_command_line(arguments, groups);
     if (const std::optional<Field> config = find("config")) read_file(Yaml::read(config->path()));
 }
@@ -107,7 +108,7 @@ void Settings::read_command_line(const std::vector<std::string>& arguments, cons
             continue;
         }
         const Field value{option.value.front(), "--" + option.string_key};
-        if (value.text.starts_with("--"))
+        if (value.text.starts_with("--") && option.original_tokens.size() > 1)
             value.refuse("its value is missing",
                          "give one before " + printable(value.text.substr(0, value.text.find('='))));
         const Spelling& spelling = look_up(spellings, value.part(option.string_key), "--");
@@ -120,6 +121,7 @@ void Settings::read_file(const Yaml& file) {
     // One file can serve every command, so it may hold the others' keys.
     std::vector<Spelling> spellings = spellings_of(simulate_flags());
     append(spellings, spellings_of(plan_flags()));
+    append(spellings, spellings_of(run_flags()));
     for (const Yaml& entry : file.entries()) {
         const Spelling& spelling = look_up(spellings, entry.with_text(entry.key()), "");
         if (spelling.flag.name == "config") entry.refuse("one file cannot include another", "move its keys here");
@@ -130,7 +132,9 @@ void Settings::read_file(const Yaml& file) {
         } else if (spelling.flag.kind == Flag::Kind::value) {
             values.push_back(entry.with_text(scalar_or_list(entry)));
         } else if (entry.is_list()) {
-            for (const Yaml& item : entry.items()) values.push_back(item.field());
+            for (const Yaml& item : entry.items()) values.push_back(item.with_text(scalar_or_list(item)));
+        } else if (!entry.is_map()) {
+            values.push_back(entry.field());
         } else {
             for (const Yaml& pair : entry.entries())
                 values.push_back(pair.with_text(pair.key() + "=" + scalar_or_list(pair)));

@@ -24,6 +24,7 @@ public:
     std::vector<Field> all(const std::string& name) const;
     /// The words that belong to no flag.
     const std::vector<std::string>& operands() const { return operands_; }
+    const std::vector<std::string>& arguments() const { return arguments_; }
     bool is_on_command_line(const std::string& name) const;
 
     std::optional<int> integer(const std::string& name, int lowest, int highest) const;
@@ -43,6 +44,7 @@ private:
 
     std::map<std::string, std::vector<Field>> from_command_line_;
     std::map<std::string, std::vector<Field>> from_file_;
+    std::vector<std::string> arguments_;
     std::vector<std::string> operands_;
 };
 

@@ -85,6 +85,10 @@ bool Config::has(const std::string& key) const {
     return object_->value->contains(key) && !object_->value->at(key).is_null();
 }
 
+bool Config::is_list(const std::string& key) const {
+    return object_->at(key).is_array();
+}
+
 std::vector<std::string> Config::keys() const {
     std::vector<std::string> names;
     for (const auto& entry : object_->value->items()) names.push_back(entry.key());
@@ -117,7 +121,8 @@ std::vector<int> Config::integers(const std::string& key) const {
 }
 
 double Config::number(const std::string& key) const {
-    return object_->field(key).number(0, limits::tokens);
+    constexpr double largest = 1e12;
+    return object_->field(key).number(0, largest);
 }
 
 bool Config::flag_or(const std::string& key, bool otherwise) const {

@@ -13,6 +13,7 @@ public:
     static Config parse(std::string_view text, const std::string& file);
 
     bool has(const std::string& key) const;
+    bool is_list(const std::string& key) const;
     std::vector<std::string> keys() const;
     Config section(const std::string& key) const;
     std::vector<Config> sections(const std::string& key) const;

@@ -68,10 +68,6 @@ void refuse_impossible_shape(const Config& config, const Model& model) {
             "sizes", fmt::format("the model is past the limit of {:g} weights", most_weights));
 }
 
-Config read_config(const std::string& path) {
-    return Config::parse(read_text_file(path, limits::other_file_bytes), path);
-}
-
 /// A checkpoint's own groups or blocks stay when `dtype` only repeats its dtype.
 template <class ReadStored>
 Quantization stored_or_overridden(const ReadStored& read_stored, std::optional<WeightDtype> dtype) {
@@ -103,20 +99,27 @@ Model read_model(const Config& config, std::optional<WeightDtype> dtype) {
     return model;
 }
 
-Model load_model(const Field& name_or_path, std::optional<WeightDtype> dtype) {
+Config read_config(const std::string& path) {
+    return Config::parse(read_text_file(path, limits::other_file_bytes), path);
+}
+
+ModelSource find_model(const Field& name_or_path) {
     fs::path file = name_or_path.path();
     if (!path_exists(file)) {
         const CatalogModel entry = find_catalog_model(name_or_path);
-        Model model = read_model(entry.config, dtype);
-        model.name = entry.ids.front();
-        return model;
+        return {entry.config, entry.ids.front()};
     }
     if (fs::is_directory(file)) file /= "config.json";
-    const Config config = read_config(file);
-    Model model = read_model(config, dtype);
-    model.name = served_name(file);
-    const fs::path sidecar = file.parent_path() / "hf_quant_config.json";
-    if (file.filename() == "config.json" && !config.has("quantization_config") && path_exists(sidecar)) {
+    const std::string name = served_name(file);
+    return {read_config(file), name, file.filename() == "config.json" ? name : ""};
+}
+
+Model load_model(const Field& name_or_path, std::optional<WeightDtype> dtype) {
+    const ModelSource source = find_model(name_or_path);
+    Model model = read_model(source.config, dtype);
+    model.name = source.name;
+    const std::string sidecar = path_from(source.folder, "hf_quant_config.json");
+    if (!source.folder.empty() && !source.config.has("quantization_config") && path_exists(sidecar)) {
         model.weights =
             stored_or_overridden([&] { return read_quantization_sidecar(read_config(sidecar)); }, dtype);
     }

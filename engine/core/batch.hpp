@@ -24,6 +24,11 @@ struct AttentionWork {
     int growing_decodes = 0;         ///< decodes whose context would be a token longer in the next step
 
     bool operator==(const AttentionWork&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(decode_context_tokens, prefill_context_tokens, prefill_pairs, growing_decodes);
+    }
 };
 
 /// All that a worker knows of a batch. Token ids and block tables travel beside it, through the executor.
@@ -40,6 +45,11 @@ struct BatchHeader {
 
     bool is_decode_only() const { return decodes == sequences; }
     bool operator==(const BatchHeader&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(kind, tokens, sequences, decodes, samples, full, windowed);
+    }
 };
 
 struct BatchEntry {

@@ -55,6 +55,11 @@ struct Op {
     }
 
     bool operator==(const Op&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(kind, kernel, collective, communicator, payload, has_tokens, layers, width);
+    }
 };
 
 }  // namespace rankcast

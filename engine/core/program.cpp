@@ -155,21 +155,20 @@ void Program::seal() {
     }
 }
 
-Program compile_program(const Model& model, const Assignment& assignment, const Role& role,
-                        const ProgramOptions& options) {
-    const int sequences = options.capture_sequences;
+Program compile_program(const Model& model, const Assignment& assignment, const Role& role, int capture_sequences) {
+    const int sequences = capture_sequences;
     Program program{Compiler(model, assignment, role).compile(sequences > 0),
-                    {BatchHeader::Kind::start_up, options.warm_up_tokens, 1, 0, 1},
+                    {BatchHeader::Kind::start_up, 1, 1, 0, 1},
                     {BatchHeader::Kind::start_up, sequences, sequences, sequences, sequences}};
     program.seal();
     return program;
 }
 
-std::vector<Program> compile_programs(const Model& model, const Assignment& assignment,
-                                      const ProgramOptions& options) {
+std::vector<Program> compile_programs(const Model& model, const Assignment& assignment, int capture_sequences) {
     std::vector<Program> programs;
     programs.reserve(assignment.roles.size());
-    for (const Role& role : assignment.roles) programs.push_back(compile_program(model, assignment, role, options));
+    for (const Role& role : assignment.roles)
+        programs.push_back(compile_program(model, assignment, role, capture_sequences));
     return programs;
 }
 

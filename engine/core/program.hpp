@@ -29,12 +29,6 @@ struct Instruction {
     int target = 0;  ///< of a jump; for a repeat, the instruction after its `next_layer`
 };
 
-/// What programs depend on beyond the model and the assignment.
-struct ProgramOptions {
-    int warm_up_tokens = 1;
-    int capture_sequences = 0;  ///< 0 when graphs are off
-};
-
 /// The immutable list of instructions for one role.
 struct Program {
     std::vector<Instruction> instructions;
@@ -50,11 +44,10 @@ struct Program {
     void seal();
 };
 
-Program compile_program(const Model& model, const Assignment& assignment, const Role& role,
-                        const ProgramOptions& options);
+/// `capture_sequences` is the size of the batch that is captured as a graph, or 0 for no graphs.
+Program compile_program(const Model& model, const Assignment& assignment, const Role& role, int capture_sequences);
 
 /// A program for each rank of a replica.
-std::vector<Program> compile_programs(const Model& model, const Assignment& assignment,
-                                      const ProgramOptions& options);
+std::vector<Program> compile_programs(const Model& model, const Assignment& assignment, int capture_sequences);
 
 }  // namespace rankcast

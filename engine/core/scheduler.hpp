@@ -8,6 +8,7 @@
 
 #include "engine/core/batch.hpp"
 #include "engine/core/kv_blocks.hpp"
+#include "models/model.hpp"
 
 namespace rankcast {
 
@@ -25,6 +26,11 @@ struct SchedulerConfig {
     bool prefill_first = false;  ///< new prompts get a batch to themselves, ahead of the decodes
     int window_tokens = 0;       ///< the model's sliding window; 0 if it has none
     bool drops_blocks_outside_window = false;
+
+    void follow_window_of(const Model& model) {
+        window_tokens = model.window_tokens;
+        drops_blocks_outside_window = model.every_layer_is_windowed();
+    }
 
     /// The most blocks that a sequence holds on its way to `tokens`.
     int peak_blocks(int tokens) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -16,7 +17,10 @@ std::string rank_list(std::vector<int> ranks, const Assignment& assignment, int 
     return (ranks.size() == 1 ? "rank " : "ranks ") + number_ranges(ranks);
 }
 
-std::string activity(const Op& op) {
+std::string activity(const RankState& state) {
+    if (state.health == RankState::Health::dead) return "its process has ended";
+    if (state.health == RankState::Health::silent) return "does not answer";
+    const Op& op = state.op;
     switch (op.kind) {
         case OpKind::collective:
             return op.collective == Collective::broadcast
@@ -61,6 +65,20 @@ void add_irregular_roles(const Assignment& assignment, int replica, Finding& fin
     if (!fixes.empty()) finding.fix = fmt::format("{}", fmt::join(fixes, "; "));
 }
 
+std::vector<int> ranks_awaited(int rank, const std::vector<RankState>& ranks, const Layout& layout) {
+    const Op& op = ranks[rank].op;
+    std::vector<int> absent;
+    if (ranks[rank].health != RankState::Health::alive) return absent;
+    if (op.kind == OpKind::send) return {rank + layout.tp};
+    if (op.kind == OpKind::receive) return {rank - layout.tp};
+    if (op.kind != OpKind::collective) return absent;
+    const RankRange members = members_of(op.communicator, rank, layout);
+    for (int member = members.first; member < members.first + members.size; ++member) {
+        if (ranks[member] != ranks[rank]) absent.push_back(member);
+    }
+    return absent;
+}
+
 }  // namespace
 
 RankRange members_of(Communicator communicator, int rank, const Layout& layout) {
@@ -68,39 +86,55 @@ RankRange members_of(Communicator communicator, int rank, const Layout& layout) 
     return {rank - rank % layout.tp, layout.tp};
 }
 
-std::vector<int> ranks_awaited(int rank, std::span<const Worker> workers, const Layout& layout) {
-    const Op& op = workers[rank].op();
-    if (op.kind == OpKind::send) return {rank + layout.tp};
-    if (op.kind == OpKind::receive) return {rank - layout.tp};
-    std::vector<int> absent;
-    if (op.kind != OpKind::collective) return absent;
-    const RankRange members = members_of(op.communicator, rank, layout);
-    for (int member = members.first; member < members.first + members.size; ++member) {
-        if (!operations_match(workers[rank], workers[member])) absent.push_back(member);
-    }
-    return absent;
-}
-
-Finding explain_hang(std::span<const Worker> workers, const std::vector<int>& unanswered,
-                     const Assignment& assignment, int replica) {
-    // Ranks in the same state share a line.
+std::string describe_waits(const Standstill& standstill, const Assignment& assignment) {
+    const auto listed = [&](const std::vector<int>& ranks) {
+        return rank_list(ranks, assignment, standstill.replica);
+    };
     std::vector<std::string> states;
     std::map<std::string, std::vector<int>> ranks_by_state;
-    for (int rank = 0; rank < std::ssize(workers); ++rank) {
-        std::string state = activity(workers[rank].op());
-        const std::vector<int> awaited = ranks_awaited(rank, workers, assignment.layout);
-        if (!awaited.empty()) state += ", waiting for " + rank_list(awaited, assignment, replica);
+    for (int rank = 0; rank < std::ssize(standstill.ranks); ++rank) {
+        std::string state = activity(standstill.ranks[rank]);
+        const std::vector<int> awaited = ranks_awaited(rank, standstill.ranks, assignment.layout);
+        if (!awaited.empty()) state += ", waiting for " + listed(awaited);
         if (!ranks_by_state.contains(state)) states.push_back(state);
         ranks_by_state[state].push_back(rank);
     }
-    Finding finding{"deadlock", Severity::error, "No rank can go on.",
-                    "make every rank issue the same operations in the same order"};
-    if (!unanswered.empty())
-        finding.message += "\n  front end: waiting for " + rank_list(unanswered, assignment, replica);
-    for (const std::string& state : states) {
-        finding.message += fmt::format("\n  {}: {}", rank_list(ranks_by_state[state], assignment, replica), state);
+    std::string lines =
+        standstill.unanswered.empty() ? "" : "\n  front end: waiting for " + listed(standstill.unanswered);
+    for (const std::string& state : states)
+        lines += fmt::format("\n  {}: {}", listed(ranks_by_state[state]), state);
+    return lines;
+}
+
+std::vector<int> find_culprits(const Standstill& standstill, const Assignment& assignment) {
+    // The first of these that has any rank in it: those that are gone; those that are awaited but have left;
+    // in a cycle, those that went on to the next batch and left a partner in this one; any that are awaited.
+    std::array<std::set<int>, 4> suspects;
+    const std::vector<RankState>& ranks = standstill.ranks;
+    const auto awaits_batch = [&](int rank) { return ranks[rank].op.communicator == Communicator::control; };
+    for (int rank = 0; rank < std::ssize(ranks); ++rank) {
+        if (ranks[rank].health != RankState::Health::alive) suspects[0].insert(rank);
+        for (const int awaited : ranks_awaited(rank, ranks, assignment.layout)) {
+            if (ranks[awaited].op.kind == OpKind::done) suspects[1].insert(awaited);
+            if (awaits_batch(awaited) && !awaits_batch(rank)) suspects[2].insert(awaited);
+            suspects[3].insert(awaited);
+        }
     }
-    add_irregular_roles(assignment, replica, finding);
+    std::vector<int> culprits;
+    for (const int rank :
+         *std::find_if(suspects.begin(), suspects.end() - 1, [](const auto& set) { return !set.empty(); })) {
+        culprits.push_back(assignment.global_rank(standstill.replica, rank));
+    }
+    return culprits;
+}
+
+Finding explain_hang(const Standstill& standstill, const Assignment& assignment) {
+    const std::vector<int> culprits = find_culprits(standstill, assignment);
+    const std::string blame = culprits.empty() ? "" : " because of " + rank_list(culprits, assignment, 0);
+    Finding finding{"deadlock", Severity::error,
+                    fmt::format("No rank can go on{}.{}", blame, describe_waits(standstill, assignment)),
+                    "make every rank issue the same operations in the same order"};
+    add_irregular_roles(assignment, standstill.replica, finding);
     return finding;
 }
 

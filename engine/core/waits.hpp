@@ -16,13 +16,38 @@ struct RankRange {
 };
 RankRange members_of(Communicator communicator, int rank, const Layout& layout);
 
-/// The ranks that `rank` cannot go on without, in a replica where nothing can move.
-std::vector<int> ranks_awaited(int rank, std::span<const Worker> workers, const Layout& layout);
+/// Where a rank stands, in a form that can leave its process.
+struct RankState {
+    enum class Health : std::uint8_t { alive, silent, dead };
 
-/// Says who waits for whom in a replica where nothing can move. `unanswered` are the driven ranks that the
-/// front end waits for. It only describes a hang that an executor has met.
-Finding explain_hang(std::span<const Worker> workers, const std::vector<int>& unanswered,
-                     const Assignment& assignment, int replica);
+    Op op;
+    std::int64_t count = 0;
+    Health health = Health::alive;
+
+    static RankState of(const Worker& worker) { return {worker.op(), worker.op().count(worker.header())}; }
+    bool operator==(const RankState&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(op, count, health);
+    }
+};
+
+/// A replica that has stopped, by its own ranks.
+struct Standstill {
+    int replica = 0;
+    std::vector<RankState> ranks;
+    std::vector<int> unanswered;  ///< the driven ranks that the front end waits for
+};
+
+/// One line for each group of ranks in the same state, saying whom they wait for. Each starts with a line break.
+std::string describe_waits(const Standstill& standstill, const Assignment& assignment);
+
+/// The global ranks that hold the others up.
+std::vector<int> find_culprits(const Standstill& standstill, const Assignment& assignment);
+
+/// Describes a hang that an executor has met. Nothing here decides whether there is one.
+Finding explain_hang(const Standstill& standstill, const Assignment& assignment);
 
 /// The front end took its tokens from a rank that samples none.
 Finding explain_missing_tokens(const Assignment& assignment);

@@ -9,30 +9,15 @@
 namespace rankcast {
 namespace {
 
-SchedulerConfig scheduler_config(const Setup& setup, const GpuSheet& gpu) {
-    const EngineFlags& flags = setup.flags;
-    const EngineProfile::BatchLimits& limits = setup.engine.batch_limits_for(gpu);
-    SchedulerConfig config;
-    config.admission = flags.admission.value_or(setup.engine.admission);
-    config.chunked_prefill = flags.chunked_prefill.value_or(setup.engine.chunked_prefill);
-    // An engine that batches prompts apart for want of chunking mixes them in once chunking is switched on.
-    config.prefill_first = setup.engine.prefill_first && (setup.engine.chunked_prefill || !config.chunked_prefill);
-    // A default gives way to the limit that the user did set.
-    config.token_budget = flags.token_budget.value_or(std::max(
-        {limits.tokens, flags.max_sequences.value_or(0), config.chunked_prefill ? 0 : setup.max_model_len()}));
-    config.max_sequences = flags.max_sequences.value_or(std::min(limits.sequences, config.token_budget));
-    config.window_tokens = setup.model.window_tokens;
-    config.drops_blocks_outside_window = setup.model.every_layer_is_windowed();
-    return config;
-}
-
 Replica place_replica(const Deployment& deployment, int index) {
     const Setup& setup = *deployment.setup;
     const Layout& layout = deployment.layout;
     Replica replica;
     const auto first = setup.gpus.begin() + deployment.assignment.global_rank(index, 0);
     replica.gpus.assign(first, first + layout.replica_ranks());
-    replica.scheduler = scheduler_config(setup, *setup.cluster.gpu(replica.gpus.front()).sheet);
+    replica.scheduler = scheduler_config(setup.engine, setup.flags, *setup.cluster.gpu(replica.gpus.front()).sheet,
+                                         setup.max_model_len());
+    replica.scheduler.follow_window_of(setup.model);
 
     std::int64_t blocks = limits::kv_blocks;
     for (int stage = 0; stage < layout.pp; ++stage) {
@@ -110,6 +95,21 @@ std::vector<Finding> memory_faults(const Setup& setup, const Replica& replica, i
 
 }  // namespace
 
+SchedulerConfig scheduler_config(const EngineProfile& engine, const EngineFlags& flags, const GpuSheet& gpu,
+                                 int max_model_len) {
+    const EngineProfile::BatchLimits& limits = engine.batch_limits_for(gpu);
+    SchedulerConfig config;
+    config.admission = flags.admission.value_or(engine.admission);
+    config.chunked_prefill = flags.chunked_prefill.value_or(engine.chunked_prefill);
+    // An engine that batches prompts apart for want of chunking mixes them in once chunking is switched on.
+    config.prefill_first = engine.prefill_first && (engine.chunked_prefill || !config.chunked_prefill);
+    // A default gives way to the limit that the user did set.
+    config.token_budget = flags.token_budget.value_or(
+        std::max({limits.tokens, flags.max_sequences.value_or(0), config.chunked_prefill ? 0 : max_model_len}));
+    config.max_sequences = flags.max_sequences.value_or(std::min(limits.sequences, config.token_budget));
+    return config;
+}
+
 const Replica& Deployment::tightest_replica() const {
     return *std::min_element(replicas.begin(), replicas.end(), [](const Replica& a, const Replica& b) {
         return a.scheduler.kv_blocks < b.scheduler.kv_blocks;
@@ -124,8 +124,7 @@ std::vector<GpuId> Deployment::stage_gpus(int replica, int stage) const {
 std::vector<Program> Deployment::compile() const {
     const SchedulerConfig& scheduler = replicas.front().scheduler;
     const int graph_tokens = setup->flags.enforce_eager ? 0 : setup->engine.graph_tokens;
-    return compile_programs(setup->model, assignment,
-                            {scheduler.token_budget, std::min(graph_tokens, scheduler.max_sequences)});
+    return compile_programs(setup->model, assignment, std::min(graph_tokens, scheduler.max_sequences));
 }
 
 Deployment Deployment::replica_alone(int replica) const {
@@ -157,7 +156,8 @@ Deployment deploy(std::shared_ptr<const Setup> setup, const Layout& layout, int 
     // Replicas on unlike GPUs can fail for different reasons. The first that does speaks for them.
     for (const Replica& replica : deployment.replicas) {
         std::vector<Finding> faults = memory_faults(given, replica, longest_request_tokens);
-        if (!has_error(faults) && given.checks_engine_rules && given.engine.checks_limits_at_start) {
+        if (!has_error(faults) && longest_request_tokens > 0 && given.checks_engine_rules &&
+            given.engine.checks_limits_at_start) {
             append(faults, engine_rule_faults(given, replica.scheduler, longest_request_tokens));
         }
         if (findings.empty() || has_error(faults)) findings = faults;
@@ -182,6 +182,16 @@ Load accepted_load(const Setup& setup, const Load& load, std::vector<Finding>& f
                             fmt::format("--max-model-len {} is above the model's own limit of {}",
                                         setup.max_model_len(), model.max_positions),
                             "lower it, or set VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 on the real server"});
+    }
+    const std::string name = lower_case(model.name.substr(model.name.rfind('/') + 1));
+    for (const char* mark : {"fp8", "fp4", "int8", "int4", "awq", "gptq"}) {
+        if (model.weights.bits < 16 || name.find(mark) == std::string::npos) continue;
+        findings.push_back(
+            {"quantization-not-found", Severity::warning,
+             fmt::format("The model's name says {}, but its config does not, so it is priced with 16-bit weights",
+                         mark),
+             "set --weight-dtype, or name the model's folder with its hf_quant_config.json"});
+        break;
     }
     if (load.shares_prefixes && setup.flags.prefix_caching.value_or(setup.engine.prefix_caching)) {
         findings.push_back(

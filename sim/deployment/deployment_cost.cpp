@@ -58,6 +58,11 @@ DeploymentCost::DeploymentCost(const Deployment& deployment) {
                     stage.distinct.push_back(kernels);
                 signature += sheet.name + ";";
             }
+            const auto is_faster = [](const KernelCost* a, const KernelCost* b) {
+                return a->of(Kernel::mlp, {.tokens = 1}).total_s() < b->of(Kernel::mlp, {.tokens = 1}).total_s();
+            };
+            stage.slowest_position = static_cast<int>(
+                std::max_element(stage.by_rank.begin(), stage.by_rank.end(), is_faster) - stage.by_rank.begin());
             if (layout.tp > 1) {
                 stage.collectives.cost =
                     TrafficCost::of_collectives(setup.cluster, gpus, !setup.flags.disable_custom_all_reduce);

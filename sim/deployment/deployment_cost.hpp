@@ -21,6 +21,7 @@ struct GroupCost {
 struct StageCost {
     std::vector<const KernelCost*> by_rank;
     std::vector<const KernelCost*> distinct;  ///< one for each kind of GPU in the stage
+    int slowest_position = 0;
     GroupCost collectives;
     GroupCost to_next_stage;
 };

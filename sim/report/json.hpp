@@ -3,6 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "engine/core/assignment.hpp"
+#include "loads/metrics.hpp"
+
 /// Private to this folder's source files, so that others need not compile the JSON library.
 namespace rankcast {
 
@@ -12,5 +15,14 @@ using Json = nlohmann::ordered_json;
 inline std::string dumped(const Json& json, int indent = 2) {
     return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
 }
+
+Json findings_json(const std::vector<Finding>& findings);
+
+/// The keys that every command's result starts with.
+Json verdict_json(Verdict verdict, const std::vector<Finding>& findings, const Model& model);
+
+void add_layout(Json& json, const Layout& layout);
+void add_latencies(Json& json, const Metrics& metrics);
+void add_metrics(Json& json, const Metrics& metrics);
 
 }  // namespace rankcast

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "sim/plan/launch_line.hpp"
 #include "sim/report/json.hpp"
 #include "sim/report/reports.hpp"
@@ -7,41 +5,8 @@
 namespace rankcast {
 namespace {
 
-Json findings_json(const std::vector<Finding>& findings) {
-    Json list = Json::array();
-    for (const Finding& finding : findings) {
-        list.push_back({{"id", finding.id},
-                        {"severity", name_in(severity_names, finding.severity)},
-                        {"message", finding.message},
-                        {"fix", finding.fix}});
-    }
-    return list;
-}
-
-void add_layout(Json& json, const Layout& layout) {
-    json.update({{"tp", layout.tp}, {"pp", layout.pp}, {"dp", layout.dp}, {"gpus", layout.gpus()}});
-}
-
-void add_latencies(Json& json, const Metrics& metrics) {
-    for (const auto& [latency, summary] : metrics.latencies) {
-        const std::string name = name_in(latency_names, latency);
-        json[fmt::format("mean_{}_ms", name)] = summary.mean_ms;
-        json[fmt::format("median_{}_ms", name)] = summary.ms_by_percentile.at(median_percentile);
-        for (const auto& [percentile, value_ms] : summary.ms_by_percentile)
-            json[fmt::format("p{}_{}_ms", percentile, name)] = value_ms;
-    }
-}
-
 void add_figures(Json& json, const Figures& figures) {
-    const Metrics& metrics = figures.metrics;
-    json.update({{"completed", metrics.completed},
-                 {"duration", metrics.duration_s},
-                 {"total_input_tokens", metrics.input_tokens},
-                 {"total_output_tokens", metrics.output_tokens},
-                 {"request_throughput", metrics.request_throughput()},
-                 {"output_throughput", metrics.output_throughput()},
-                 {"total_token_throughput", metrics.total_token_throughput()}});
-    add_latencies(json, metrics);
+    add_metrics(json, figures.metrics);
     const TimeBreakdown& time = figures.time;
     json["steps"] = figures.steps;
     json["preemptions"] = figures.preemptions;
@@ -93,11 +58,9 @@ Json layout_json(const PlannedLayout& planned, const PlanReport& report) {
 
 std::string as_json(const SimulationReport& report) {
     const Deployment& deployment = report.deployment;
-    Json json{{"verdict", name_in(verdict_names, report.simulation.verdict)},
-              {"findings", findings_json(report.simulation.findings)},
-              {"model", deployment.setup->model.name},
-              {"parameters", parameter_count(deployment.setup->model)}};
+    Json json = verdict_json(report.simulation.verdict, report.simulation.findings, deployment.setup->model);
     add_layout(json, deployment.layout);
+    json["culprit_ranks"] = report.simulation.culprit_ranks;
     if (report.simulation.figures) add_figures(json, *report.simulation.figures);
     if (!deployment.replicas.empty()) add_replica(json, deployment.tightest_replica());
     json["assumptions"] = report.assumptions;
@@ -105,12 +68,9 @@ std::string as_json(const SimulationReport& report) {
 }
 
 std::string as_json(const PlanReport& report) {
-    Json json{{"verdict", name_in(verdict_names, report.verdict())},
-              {"findings", findings_json(report.findings)},
-              {"model", report.request.setup->model.name},
-              {"parameters", parameter_count(report.request.setup->model)},
-              {"assumptions", report.assumptions},
-              {"layouts", Json::array()}};
+    Json json = verdict_json(report.verdict(), report.findings, report.request.setup->model);
+    json["assumptions"] = report.assumptions;
+    json["layouts"] = Json::array();
     for (const PlannedLayout& planned : report.layouts) json["layouts"].push_back(layout_json(planned, report));
     return dumped(json);
 }

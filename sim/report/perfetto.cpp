@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "sim/report/json.hpp"
 #include "sim/report/reports.hpp"

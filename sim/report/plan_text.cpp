@@ -66,7 +66,8 @@ std::string ranking_table(const PlanReport& report) {
     text += fmt::format("Figures are {}; cost is for output tokens{}.\n",
                         report.request.load_is_given ? "under this load" : "at the highest rate",
                         report.gpu_hour_cost ? "" : " (--gpu-hour-cost turns it into money)");
-    text += "* Simulated whole, with contention. The others have each link to themselves.\n";
+    text +=
+        "* Simulated whole, with contention. The other rates are estimated from one replica on links of its own.\n";
     if (hidden > 0) text += fmt::format("{} more meet the targets; --json lists them.\n", hidden);
     return text;
 }
@@ -105,8 +106,8 @@ std::string rejections_text(const PlanReport& report) {
     std::vector<TableRow> rows{{"TP", "PP", "DP", "reason"}};
     std::map<std::string, std::string> fixes;
     for (const Group& group : groups) {
-        rows.push_back(
-            {std::to_string(group.tp), number_ranges(group.pp), number_ranges(group.dp), group.reason.message});
+        rows.push_back({std::to_string(group.tp), number_ranges(group.pp), number_ranges(group.dp),
+                        split(group.reason.message, '\n').front()});
         fixes[group.reason.id] = group.reason.fix;
     }
     std::string text = fmt::format("\nRejected ({})\n{}", counted(std::ssize(rejected), "layout"),

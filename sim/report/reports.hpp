@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "loads/run_result.hpp"
 #include "sim/plan/plan.hpp"
 #include "sim/simgrid/simulate.hpp"
 
@@ -26,6 +27,18 @@ struct PlanReport {
     Verdict verdict() const { return layouts.empty() ? Verdict::fails : layouts.front().verdict; }
 };
 
+struct RunReport {
+    enum class Shown { nothing, streamed, text, token_ids };
+
+    const Model& model;
+    Layout layout;
+    const RunResult& result;
+    std::int64_t kv_cache_tokens = 0;
+    Shown shown = Shown::nothing;  ///< of each output, in the text
+};
+
+std::string as_text(const RunReport& report);
+std::string as_json(const RunReport& report);
 std::string as_text(const SimulationReport& report);
 std::string as_json(const SimulationReport& report);
 std::string as_text(const PlanReport& report);

@@ -8,28 +8,10 @@
 namespace rankcast {
 namespace {
 
-std::string latency_table(const Metrics& metrics) {
-    std::vector<TableRow> rows{{"Latency (ms)", "mean"}};
-    for (const auto& [percentile, value_ms] : metrics.latencies.at(Latency::ttft).ms_by_percentile) {
-        rows.front().push_back(percentile == median_percentile ? "median" : fmt::format("p{}", percentile));
-    }
-    for (const auto& [latency, summary] : metrics.latencies) {
-        TableRow& row =
-            rows.emplace_back(TableRow{"  " + name_in(latency_labels, latency), rounded(summary.mean_ms)});
-        for (const auto& [percentile, value_ms] : summary.ms_by_percentile) row.push_back(rounded(value_ms));
-    }
-    return format_table("l" + std::string(rows.front().size() - 1, 'r'), rows);
-}
-
 std::string figures_text(const Figures& figures) {
     const Metrics& metrics = figures.metrics;
     const TimeBreakdown& time = figures.time;
-    std::string text = fmt::format("\nThroughput  {} requests/s, {} output tokens/s, {} total tokens/s\n",
-                                   rounded(metrics.request_throughput()), rounded(metrics.output_throughput()),
-                                   rounded(metrics.total_token_throughput()));
-    text += fmt::format("Completed   {} in {} s, with {} and {}\n", counted(metrics.completed, "request"),
-                        rounded(metrics.duration_s), counted(figures.steps, "step"),
-                        counted(figures.preemptions, "preemption"));
+    std::string text = describe_throughput(metrics, figures.steps, figures.preemptions);
     text += fmt::format(
         "Time        compute {:.0f}%, memory {:.0f}%, collectives {:.0f}%, pipeline bubbles {:.0f}%, host {:.0f}%, "
         "no work {:.0f}%\n",

@@ -43,6 +43,28 @@ std::string describe_pace(const Load& load) {
     return fmt::format("{}{}{} at a time", rate, rate.empty() ? "" : ", at most ", *load.max_concurrency);
 }
 
+std::string latency_table(const Metrics& metrics) {
+    std::vector<TableRow> rows{{"Latency (ms)", "mean"}};
+    for (const auto& [percentile, value_ms] : metrics.latencies.at(Latency::ttft).ms_by_percentile) {
+        rows.front().push_back(percentile == median_percentile ? "median" : fmt::format("p{}", percentile));
+    }
+    for (const auto& [latency, summary] : metrics.latencies) {
+        TableRow& row =
+            rows.emplace_back(TableRow{"  " + name_in(latency_labels, latency), rounded(summary.mean_ms)});
+        for (const auto& [percentile, value_ms] : summary.ms_by_percentile) row.push_back(rounded(value_ms));
+    }
+    return format_table("l" + std::string(rows.front().size() - 1, 'r'), rows);
+}
+
+std::string describe_throughput(const Metrics& metrics, std::int64_t steps, std::int64_t preemptions) {
+    std::string text = fmt::format("\nThroughput  {} requests/s, {} output tokens/s, {} total tokens/s\n",
+                                   rounded(metrics.request_throughput()), rounded(metrics.output_throughput()),
+                                   rounded(metrics.total_token_throughput()));
+    text += fmt::format("Completed   {} in {} s, with {} and {}\n", counted(metrics.completed, "request"),
+                        rounded(metrics.duration_s), counted(steps, "step"), counted(preemptions, "preemption"));
+    return text;
+}
+
 std::string list_findings(const std::vector<Finding>& findings) {
     std::string text;
     for (const Finding& finding : findings) {

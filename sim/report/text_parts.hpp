@@ -4,9 +4,10 @@
 #include <vector>
 
 #include "loads/load.hpp"
+#include "loads/metrics.hpp"
 #include "sim/deployment/setup.hpp"
 
-/// What the text of `simulate` and of `plan` have in common.
+/// What the commands' texts have in common.
 namespace rankcast {
 
 std::string describe_layout(const Layout& layout);
@@ -16,6 +17,9 @@ std::string describe_setup(const Setup& setup);
 
 std::string describe_requests(const Load& load);
 std::string describe_pace(const Load& load);
+
+std::string describe_throughput(const Metrics& metrics, std::int64_t steps, std::int64_t preemptions);
+std::string latency_table(const Metrics& metrics);
 
 /// Each starts with a blank line, and is empty if there is nothing to say.
 std::string list_findings(const std::vector<Finding>& findings);

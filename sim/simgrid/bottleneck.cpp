@@ -61,6 +61,27 @@ std::string name_stage(const Deployment& deployment, const ReplicaAccount& accou
         percent(slowest->earlier.total_s() / account.busy_s));
 }
 
+std::string name_limit(const Deployment& deployment, const DeploymentCost& costs, int replica,
+                       const ReplicaAccount& account, const TimeBreakdown& time) {
+    const double largest =
+        std::max({time.compute, time.memory, time.collectives, time.pipeline_idle, time.host, time.no_work});
+    if (largest == time.no_work)
+        return fmt::format("The load is the limit: GPUs have no work {} of the time.", percent(largest));
+    if (largest == time.collectives)
+        return name_link(deployment.setup->cluster, costs.stages(replica), account, largest);
+    if (std::string limit = name_admission_limit(deployment.replicas[replica], account, time); !limit.empty())
+        return limit;
+    if (largest == time.pipeline_idle) return name_stage(deployment, account, largest);
+    if (largest == time.host) {
+        return fmt::format("The host is the limit: GPUs wait for scheduling and kernel launches {} of the time.",
+                           percent(largest));
+    }
+    if (largest == time.compute)
+        return fmt::format("GPU arithmetic is the limit ({} of the time).", percent(largest));
+    return fmt::format("GPU memory bandwidth is the limit: reading weights and KV cache takes {} of the time.",
+                       percent(largest));
+}
+
 }  // namespace
 
 TimeBreakdown break_down_time(const std::vector<ReplicaAccount>& accounts, double duration_s) {
@@ -82,27 +103,15 @@ TimeBreakdown break_down_time(const std::vector<ReplicaAccount>& accounts, doubl
 }
 
 std::string name_bottleneck(const Deployment& deployment, const DeploymentCost& costs,
-                            const std::vector<ReplicaAccount>& accounts, const TimeBreakdown& time) {
-    const auto busiest = std::max_element(accounts.begin(), accounts.end(),
-                                          [](const auto& a, const auto& b) { return a.busy_s < b.busy_s; });
+                            const std::vector<ReplicaAccount>& accounts, double duration_s) {
+    constexpr double notable_imbalance = 1.25;
+    const auto [idlest, busiest] = std::minmax_element(
+        accounts.begin(), accounts.end(), [](const auto& a, const auto& b) { return a.busy_s < b.busy_s; });
     const auto replica = static_cast<int>(busiest - accounts.begin());
-    const double largest =
-        std::max({time.compute, time.memory, time.collectives, time.pipeline_idle, time.host, time.no_work});
-    if (largest == time.no_work)
-        return fmt::format("The load is the limit: GPUs have no work {} of the time.", percent(largest));
-    if (largest == time.collectives)
-        return name_link(deployment.setup->cluster, costs.stages(replica), *busiest, largest);
-    if (std::string limit = name_admission_limit(deployment.replicas[replica], *busiest, time); !limit.empty())
-        return limit;
-    if (largest == time.pipeline_idle) return name_stage(deployment, *busiest, largest);
-    if (largest == time.host) {
-        return fmt::format("The host is the limit: GPUs wait for scheduling and kernel launches {} of the time.",
-                           percent(largest));
-    }
-    if (largest == time.compute)
-        return fmt::format("GPU arithmetic is the limit ({} of the time).", percent(largest));
-    return fmt::format("GPU memory bandwidth is the limit: reading weights and KV cache takes {} of the time.",
-                       percent(largest));
+    const bool is_uneven = busiest->busy_s > notable_imbalance * idlest->busy_s;
+    const TimeBreakdown time = break_down_time(is_uneven ? std::vector{*busiest} : accounts, duration_s);
+    return (is_uneven ? fmt::format("Replica {}, the busiest: ", replica) : "") +
+           name_limit(deployment, costs, replica, *busiest, time);
 }
 
 }  // namespace rankcast

@@ -13,6 +13,6 @@ TimeBreakdown break_down_time(const std::vector<ReplicaAccount>& accounts, doubl
 
 /// One sentence that names the link, stage, cache or limit that most holds the run back.
 std::string name_bottleneck(const Deployment& deployment, const DeploymentCost& costs,
-                            const std::vector<ReplicaAccount>& accounts, const TimeBreakdown& time);
+                            const std::vector<ReplicaAccount>& accounts, double duration_s);
 
 }  // namespace rankcast

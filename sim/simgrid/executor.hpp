@@ -15,6 +15,7 @@ struct ReplicaRun {
     const std::vector<StageCost>& costs;
     FrontEndHost host;
     std::vector<Worker> workers;
+    std::vector<OperationLog> logs;  ///< by rank, or empty
 
     bool has_ended() const {
         return host.front_end().op() == FrontEndOp::done &&

@@ -28,6 +28,7 @@ public:
     void run_rank(int rank) {
         Worker& worker = replica_.workers[rank];
         while (worker.op().kind != OpKind::done) {
+            if (!replica_.logs.empty()) replica_.logs[rank].record(worker);
             switch (worker.op().kind) {
                 case OpKind::compute:
                     compute(rank);
@@ -77,12 +78,12 @@ private:
         ranks_[rank].bell.ring();
     }
 
-    /// Ends the rank's operation now. A stage's account follows its first rank.
+    /// Ends the rank's operation now. A stage's account follows its slowest rank, which waits for no other.
     void finish(int rank, double start_s, const Spent& spent) {
         Worker& worker = replica_.workers[rank];
         replica_.context.timeline.add(replica_.host.replica(), rank, slice_name(worker.op()), start_s,
                                       Platform::now_s(), worker.header());
-        if (rank % layout_.tp == 0) {
+        if (rank % layout_.tp == cost_of(rank).slowest_position) {
             StageAccount& account = replica_.host.account().stages[rank / layout_.tp];
             account.latest_batch += spent;
             if (worker.op().kind == OpKind::send) account.latest_sending_s += spent.collective_s;
@@ -128,8 +129,10 @@ private:
         const TrafficCost& cost = cost_of(rank).collectives.cost;
         move_data(workers[rank], cost, cost.traffic().flows);
 
+        // Ringing lets other actors run, so every member is marked as free before any is woken.
         const BatchHeader root_header = workers[first].header();
         for (int member = first; member < first + size; ++member) {
+            ranks_[member].is_blocked = false;
             if (op.collective == Collective::broadcast) {
                 workers[member].complete_broadcast(root_header);
             } else {
@@ -138,7 +141,7 @@ private:
             }
         }
         for (int member = first; member < first + size; ++member) {
-            if (member != rank) wake(member);
+            if (member != rank) ranks_[member].bell.ring();
         }
     }
 

@@ -25,9 +25,11 @@ void explain_stop(const std::deque<ReplicaRun>& replicas, const Assignment& assi
     if (stuck == replicas.end()) throw std::logic_error("SimGrid reported a deadlock, but every rank has ended");
     const bool has_crashed = stuck->host.front_end().op() == FrontEndOp::crashed;
     result.verdict = has_crashed ? Verdict::fails : Verdict::deadlock;
+    Standstill standstill{stuck->host.replica(), {}, stuck->host.unanswered_ranks()};
+    for (const Worker& worker : stuck->workers) standstill.ranks.push_back(RankState::of(worker));
     result.findings.push_back(has_crashed ? explain_missing_tokens(assignment)
-                                          : explain_hang(stuck->workers, stuck->host.unanswered_ranks(), assignment,
-                                                         stuck->host.replica()));
+                                          : explain_hang(standstill, assignment));
+    if (!has_crashed) result.culprit_ranks = find_culprits(standstill, assignment);
 }
 
 Figures gather_figures(std::deque<ReplicaRun>& replicas, const RunContext& context, const DeploymentCost& costs) {
@@ -40,7 +42,7 @@ Figures gather_figures(std::deque<ReplicaRun>& replicas, const RunContext& conte
         figures.preemptions += account.preemptions;
     }
     figures.time = break_down_time(accounts, figures.metrics.duration_s);
-    figures.bottleneck = name_bottleneck(context.deployment, costs, accounts, figures.time);
+    figures.bottleneck = name_bottleneck(context.deployment, costs, accounts, figures.metrics.duration_s);
     return figures;
 }
 
@@ -60,10 +62,15 @@ Simulation simulate_here(const Deployment& deployment, const std::vector<Program
         const bool merges = by_stage && options.merges_steps && is_independent(costs.stages(index));
         replicas.push_back({context, costs.stages(index), FrontEndHost(context, index, std::move(client), merges),
                             std::vector<Worker>(programs.begin(), programs.end())});
+        if (options.logs_operations) replicas.back().logs.assign(programs.size(), OperationLog(long_log_entries));
         (by_stage ? add_stage_actors : add_rank_actors)(platform, replicas.back());
     }
 
-    if (!platform.run()) {
+    const bool has_ended = platform.run();
+    for (const ReplicaRun& replica : replicas) {
+        for (const OperationLog& log : replica.logs) result.operations.push_back(log.oldest_first());
+    }
+    if (!has_ended) {
         explain_stop(replicas, deployment.assignment, result);
     } else if (options.stops_once_targets_are_lost && recorder.must_miss_targets()) {
         result.verdict = Verdict::misses_targets;

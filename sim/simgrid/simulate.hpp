@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/operation_log.hpp"
 #include "loads/metrics.hpp"
 #include "sim/deployment/deployment.hpp"
 #include "sim/simgrid/timeline.hpp"
@@ -19,6 +20,7 @@ struct SimulationOptions {
     bool merges_steps = true;
     bool plays_contention = true;  ///< if not, each group is priced as if it had its links to itself
     bool records_timeline = false;
+    bool logs_operations = false;  ///< needs rank fidelity, which enters every layer
     Targets targets;
     bool stops_once_targets_are_lost = false;  ///< then a run that misses them has no figures
     std::set<double> percentiles;
@@ -58,10 +60,12 @@ struct Simulation {
     std::vector<Finding> findings;
     std::optional<Figures> figures;
     Timeline timeline;
+    std::vector<int> culprit_ranks;
+    std::vector<std::vector<LoggedOp>> operations;  ///< by global rank
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(verdict, findings, figures, timeline);
+        archive(verdict, findings, figures, timeline, culprit_ranks, operations);
     }
 };
 

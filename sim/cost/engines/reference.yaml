@@ -13,5 +13,5 @@ versions:
     host-step-us: 0
     host-sequence-us: 0
     kernel-launch-us: 0
-    graph-tokens: 256
+    graph-tokens: 0
     graphs-cover-prefill: false

@@ -1,3 +1,2 @@
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 add_executable(rankcast-fit main.cpp least_squares.cpp microbenchmarks.cpp)
 target_link_libraries(rankcast-fit PRIVATE rankcast_cost Eigen3::Eigen)

@@ -1,0 +1,4 @@
+rankcast_library(rankcast_comm
+    SOURCES launch.cpp mailbox.cpp mpi_links.cpp mpi_world.cpp watchdog.cpp
+    PUBLIC rankcast_device
+    PRIVATE MPI::MPI_CXX)

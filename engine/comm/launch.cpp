@@ -1,0 +1,156 @@
+#include "engine/comm/launch.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/packing.hpp"
+#include "engine/comm/mpi_world.hpp"
+
+namespace rankcast {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* report_variable = "RANKCAST_REPORT_FILE";
+constexpr int not_found_status = 127;
+
+volatile std::sig_atomic_t was_interrupted = 0;
+
+/// Holds the report and all of Open MPI's files, so that nothing stays behind when mpirun is killed.
+class RunFolder {
+public:
+    RunFolder()
+        : path_((access("/dev/shm", W_OK) == 0 ? "/dev/shm" : fs::temp_directory_path()) / "rankcast-XXXXXX") {
+        if (mkdtemp(path_.data()) == nullptr) throw std::system_error(errno, std::generic_category(), path_);
+    }
+    RunFolder(const RunFolder&) = delete;
+    RunFolder& operator=(const RunFolder&) = delete;
+    ~RunFolder() {
+        std::error_code ignored;
+        fs::remove_all(path_, ignored);
+    }
+
+    const std::string& path() const { return path_; }
+    std::string report_file() const { return path_from(path_, "report"); }
+
+private:
+    std::string path_;
+};
+
+std::string bytes_of(const std::string& path) {
+    std::ostringstream bytes;
+    bytes << std::ifstream(path, std::ios::binary).rdbuf();
+    return bytes.str();
+}
+
+std::vector<std::string> mpirun_command(int ranks, const std::vector<std::string>& arguments,
+                                        const RunFolder& folder) {
+    std::vector<std::string> words{"mpirun",
+                                   "--quiet",
+                                   "--allow-run-as-root",
+                                   "--oversubscribe",
+                                   "--bind-to",
+                                   "none",
+                                   "--host",
+                                   fmt::format("localhost:{}", ranks),
+                                   "-n",
+                                   std::to_string(ranks)};
+    for (const auto& [name, value] : std::initializer_list<std::pair<const char*, std::string>>{
+             {"pml", "ob1"},  // with the next line: shared memory only, and no time spent probing for networks
+             {"btl", "self,vader"},
+             {"btl_vader_single_copy_mechanism", "none"},  // containers forbid it
+             {"btl_vader_backing_directory", folder.path()},
+             {"orte_tmpdir_base", folder.path()},
+             {"plm_rsh_agent", "false"},          // mpirun will not start without one, though it needs none here
+             {"odls_base_sigkill_timeout", "3"},  // time for the survivors of a death to report it
+             {"mpi_yield_when_idle", "0"}}) {     // waiting ranks nap by themselves
+        words.insert(words.end(), {"--mca", name, value});
+    }
+    // mpirun would read a word such as ":" or "--mca" among the arguments as its own, so they go in a file.
+    words.push_back(fs::read_symlink("/proc/self/exe"));
+    words.push_back(arguments.front());
+    return words;
+}
+
+[[noreturn]] void become_mpirun(std::vector<std::string> words, bool keeps_standard_output) {
+    // In a session of its own, a terminal's Ctrl-C reaches only the launcher, which lets the ranks report first.
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    if (!keeps_standard_output) dup2(STDERR_FILENO, STDOUT_FILENO);
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (std::string& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+    execvp(pointers.front(), pointers.data());
+    _exit(not_found_status);
+}
+
+/// Orphaned descendants become this process's children, so killing children until there are none ends them all.
+void kill_descendants() {
+    do {
+        std::ifstream children(fmt::format("/proc/self/task/{}/children", getpid()));
+        for (pid_t child = 0; children >> child;) kill(child, SIGKILL);
+    } while (wait(nullptr) > 0 || errno == EINTR);
+}
+
+}  // namespace
+
+LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, bool keeps_standard_output) {
+    constexpr double grace_after_interrupt_s = 5;
+    const RunFolder folder;
+    setenv(report_variable, folder.report_file().c_str(), 1);
+    write_text_file(folder.report_file() + ".arguments", packed(arguments));
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        std::signal(signal, [](int /*signal*/) { was_interrupted = 1; });
+    }
+    const pid_t mpirun = fork();
+    if (mpirun < 0) throw std::system_error(errno, std::generic_category(), "fork");
+    if (mpirun == 0) become_mpirun(mpirun_command(ranks, arguments, folder), keeps_standard_output);
+
+    int status = 0;
+    std::optional<double> deadline_s;
+    while (!path_exists(folder.report_file()) && waitpid(mpirun, &status, WNOHANG) == 0 &&
+           (!deadline_s || steady_s() < *deadline_s)) {
+        if (was_interrupted != 0 && !deadline_s) {
+            kill(mpirun, SIGUSR1);  // it passes this one on to the ranks
+            deadline_s = steady_s() + grace_after_interrupt_s;
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    kill_descendants();
+    if (WIFEXITED(status) && WEXITSTATUS(status) == not_found_status) {
+        throw InputError("run", "mpirun cannot be started",
+                         "install Open MPI (on Debian, openmpi-bin) and put it on the PATH");
+    }
+    LaunchResult result{std::nullopt, was_interrupted != 0};
+    if (path_exists(folder.report_file())) result.report = bytes_of(folder.report_file());
+    return result;
+}
+
+std::vector<std::string> launched_arguments(const std::vector<std::string>& own_arguments) {
+    const char* report_file = std::getenv(report_variable);
+    return report_file == nullptr
+               ? own_arguments
+               : unpacked<std::vector<std::string>>(bytes_of(std::string(report_file) + ".arguments"));
+}
+
+bool hand_over_report(const std::string& report) {
+    const char* report_file = std::getenv(report_variable);
+    if (report_file != nullptr) write_text_file(report_file, report);
+    return report_file != nullptr;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,125 @@
+#include "engine/comm/mpi_world.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "base/field.hpp"
+#include "engine/comm/mpi_calls.hpp"
+
+namespace rankcast {
+
+namespace {
+
+std::optional<int> count_in(const char* variable) {
+    const char* value = std::getenv(variable);
+    return value == nullptr ? std::nullopt : std::optional(static_cast<int>(parse_integer(value).value_or(0)));
+}
+
+std::vector<int> allowed_cores() {
+    cpu_set_t mask;
+    if (sched_getaffinity(0, sizeof mask, &mask) != 0) return {0};
+    std::vector<int> cores;
+    for (int core = 0; core < CPU_SETSIZE; ++core) {
+        if (CPU_ISSET(core, &mask)) cores.push_back(core);
+    }
+    return cores;
+}
+
+}  // namespace
+
+double steady_s() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+std::optional<int> launched_ranks() {
+    if (const std::optional<int> ranks = count_in("OMPI_COMM_WORLD_SIZE")) return ranks;
+    // A Slurm step of one task is a shell or a script, which may start ranks of its own.
+    const std::optional<int> tasks = count_in("SLURM_STEP_NUM_TASKS");
+    return tasks > 1 ? tasks : std::nullopt;
+}
+
+bool is_first_launched_rank() {
+    return !launched_ranks() ||
+           count_in("OMPI_COMM_WORLD_RANK").value_or(count_in("SLURM_PROCID").value_or(0)) == 0;
+}
+
+MpiWorld::MpiWorld() {
+    int provided = 0;
+    check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    int size = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+
+    struct Identity {
+        std::array<char, 256> host;
+        int pid;
+        int first_core;
+    };
+    Identity own{{}, getpid(), allowed_cores().front()};
+    gethostname(own.host.data(), own.host.size() - 1);
+    std::vector<Identity> all(size);
+    check_mpi(MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, MPI_COMM_WORLD));
+    for (const Identity& identity : all)
+        processes_.push_back({identity.host.data(), identity.pid, false, identity.first_core});
+
+    // Containers can share a host name but not their process ids, so MPI is asked who shares memory with us.
+    MPI_Comm host = MPI_COMM_NULL;
+    check_mpi(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host));
+    MPI_Comm_size(host, &size);
+    std::vector<int> neighbours(size);
+    check_mpi(MPI_Allgather(&rank_, 1, MPI_INT, neighbours.data(), 1, MPI_INT, host));
+    for (const int neighbour : neighbours) processes_[neighbour].is_on_this_host = true;
+    MPI_Comm_free(&host);
+}
+
+MpiWorld::CoreShare MpiWorld::share_cores(std::optional<int> threads) const {
+    // Ranks that mpirun or Slurm bound apart are no rivals: each has all of its own cores.
+    const auto is_rival = [&](const Process& other) {
+        return other.is_on_this_host && other.first_core == processes_[rank_].first_core;
+    };
+    const auto rivals = std::count_if(processes_.begin(), processes_.end(), is_rival);
+    const std::vector<int> cores = allowed_cores();
+    CoreShare share{threads.value_or(std::max(1, static_cast<int>(std::ssize(cores) / rivals)))};
+    if (std::ssize(cores) < rivals * share.threads) return share;
+    const auto first =
+        cores.begin() + std::count_if(processes_.begin(), processes_.begin() + rank_, is_rival) * share.threads;
+    share.cores.assign(first, first + share.threads);
+    return share;
+}
+
+void MpiWorld::set_waiting(std::function<void()> while_waiting, bool shares_cores) {
+    while_waiting_ = std::move(while_waiting);
+    spin_s_ = shares_cores ? 20e-6 : 50e-3;
+}
+
+void MpiWorld::wait_until(const std::function<bool()>& is_done) const {
+    const double start_s = steady_s();
+    while (!is_done()) {
+        if (while_waiting_) while_waiting_();
+        const double waited_s = steady_s() - start_s;
+        // Naps lengthen with the wait, so that an idle rank costs little and a busy one answers soon.
+        if (waited_s > spin_s_)
+            std::this_thread::sleep_for(std::chrono::duration<double>(std::min(waited_s / 200, 1e-3)));
+    }
+}
+
+void MpiWorld::finish() const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(MPI_Ibarrier(MPI_COMM_WORLD, &request));
+    wait_until([&] { return is_complete(request); });
+    MPI_Finalize();
+}
+
+bool MpiWorld::has_finished() {
+    int is_finalized = 0;
+    MPI_Finalized(&is_finalized);
+    return is_finalized != 0;
+}
+
+}  // namespace rankcast

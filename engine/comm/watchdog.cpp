@@ -1,0 +1,141 @@
+#include "engine/comm/watchdog.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "base/packing.hpp"
+
+namespace rankcast {
+namespace {
+
+enum WatchdogSubject { heartbeat, testimony, dismissal };
+
+volatile std::sig_atomic_t caught_signal = 0;
+
+constexpr double look_interval_s = 0.01;
+/// After a death mpirun leaves the other ranks a second or two, so the inquiry must be brief.
+constexpr double inquiry_after_death_s = 0.4;
+constexpr double inquiry_s = 1.5;
+
+}  // namespace
+
+Watchdog::Watchdog(const MpiWorld& world, const Layout& layout, double timeout_s)
+    : world_(world),
+      replica_(world.rank() / layout.replica_ranks()),
+      timeout_s_(timeout_s),
+      mailbox_(world),
+      last_progress_s_(steady_s()),
+      has_news_(layout.dp, 0),
+      last_heard_s_(world.size(), last_progress_s_),
+      testimonies_(world.size()) {
+    for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {
+        std::signal(signal, [](int caught) { caught_signal = caught; });
+    }
+}
+
+bool Watchdog::has_died(int rank) const {
+    const MpiWorld::Process& process = world_.processes()[rank];
+    return process.is_on_this_host && kill(process.pid, 0) != 0 && errno == ESRCH;
+}
+
+void Watchdog::poll() {
+    const double now_s = steady_s();
+    if (now_s < next_look_s_) return;
+    // While this rank was busy or suspended it heard nothing, which is no fault of the others.
+    const double away_s = next_look_s_ > 0 ? now_s - next_look_s_ : 0;
+    if (away_s > timeout_s_ / 2) {
+        last_progress_s_ += away_s;
+        for (double& heard_s : last_heard_s_) heard_s += away_s;
+    }
+    next_look_s_ = now_s + look_interval_s;
+    read_letters(now_s);
+
+    using Cause = Alarm::Cause;
+    for (int rank = 0; rank < world_.size(); ++rank) {
+        if (has_died(rank)) throw Alarm{Cause::died, rank};
+    }
+    if (caught_signal != 0) throw Alarm{caught_signal == SIGTERM ? Cause::terminated : Cause::interrupted};
+    if (std::any_of(testimonies_.begin(), testimonies_.end(), [](const auto& told) { return told.has_value(); }))
+        throw Alarm{};
+    if (now_s >= next_beat_s_) beat(now_s);
+    for (int rank = 0; rank < world_.size(); ++rank) {
+        if (rank != world_.rank() && now_s - last_heard_s_[rank] > timeout_s_) throw Alarm{Cause::silent, rank};
+    }
+    if (expects_progress_ && now_s - last_progress_s_ > timeout_s_) throw Alarm{Cause::stalled, world_.rank()};
+}
+
+void Watchdog::beat(double now_s) {
+    next_beat_s_ = now_s + std::min(timeout_s_ / 10, 1.0);
+    if (has_news_[replica_] != 0) last_progress_s_ = now_s;
+    for (int rank = 0; rank < world_.size(); ++rank) {
+        if (rank != world_.rank() && mailbox_.has_sent_all_to(rank)) mailbox_.post(rank, heartbeat, has_news_);
+    }
+    std::fill(has_news_.begin(), has_news_.end(), 0);
+}
+
+void Watchdog::read_letters(double now_s) {
+    while (std::optional<Mailbox::Letter> letter = mailbox_.take()) {
+        last_heard_s_[letter->sender] = now_s;
+        if (letter->subject == heartbeat && letter->bytes.at(replica_) != 0) last_progress_s_ = now_s;
+        if (letter->subject == testimony)
+            testimonies_[letter->sender] = unpacked<Testimony>(std::move(letter->bytes));
+        if (letter->subject == dismissal) is_dismissed_ = true;
+    }
+}
+
+void Watchdog::tell_all(int subject, const std::string& bytes) {
+    for (int rank = 0; rank < world_.size(); ++rank) {
+        try {
+            if (rank != world_.rank() && !has_died(rank)) mailbox_.post(rank, subject, bytes);
+        } catch (const CommunicationError&) {
+            // That rank will count as silent.
+        }
+    }
+}
+
+void Watchdog::keep_reading(double duration_s, const std::function<bool()>& is_done) {
+    for (const double end_s = steady_s() + duration_s; steady_s() < end_s && !is_dismissed_ && !is_done();) {
+        try {
+            read_letters(steady_s());
+        } catch (const CommunicationError&) {
+            // Others may still be heard.
+        }
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+}
+
+std::optional<std::vector<Testimony>> Watchdog::hold_inquiry(const Testimony& own) {
+    testimonies_[world_.rank()] = own;
+    tell_all(testimony, packed(own));
+    const auto all_have_spoken = [&] {
+        for (int rank = 0; rank < world_.size(); ++rank) {
+            if (!testimonies_[rank] && !has_died(rank)) return false;
+        }
+        return true;
+    };
+    keep_reading(inquiry_after_death_s, all_have_spoken);
+    // A death on another host shows only as mpirun's signal.
+    keep_reading(inquiry_s - inquiry_after_death_s, [&] { return caught_signal == SIGTERM || all_have_spoken(); });
+
+    const auto lowest =
+        std::find_if(testimonies_.begin(), testimonies_.end(), [](const auto& told) { return told.has_value(); });
+    if (is_dismissed_ || lowest - testimonies_.begin() < world_.rank()) {
+        // Leaving before the report is written would make mpirun end the rank that writes it.
+        keep_reading(2 * inquiry_s, [] { return false; });
+        return std::nullopt;
+    }
+    std::vector<Testimony> all;
+    for (int rank = 0; rank < world_.size(); ++rank) {
+        all.push_back(testimonies_[rank].value_or(Testimony{}));
+        if (!testimonies_[rank] && has_died(rank)) all.back().state.health = RankState::Health::dead;
+    }
+    return all;
+}
+
+void Watchdog::dismiss() {
+    tell_all(dismissal, "");
+    keep_reading(0.02, [] { return false; });
+}
+
+}  // namespace rankcast

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/comm/mailbox.hpp"
+#include "engine/core/operation_log.hpp"
+#include "engine/core/waits.hpp"
+
+namespace rankcast {
+
+/// Thrown on a rank when the run cannot go on.
+struct Alarm {
+    /// In rising order of how much each explains. `rank` is the one at fault; for `stalled`, one that saw it.
+    enum class Cause : std::uint8_t {
+        told,
+        stalled,
+        lost_peer,
+        silent,
+        terminated,
+        interrupted,
+        died,
+        no_tokens,
+        failed
+    };
+
+    Cause cause = Cause::told;
+    int rank = 0;
+    std::string detail;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(cause, rank, detail);
+    }
+};
+
+/// What a rank says of itself after an alarm.
+struct Testimony {
+    Alarm alarm;
+    RankState state{.health = RankState::Health::silent};
+    std::vector<LoggedOp> operations;
+    std::vector<int> unanswered;  ///< global ranks that the front ends on this rank wait for
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(alarm, state, operations, unanswered);
+    }
+};
+
+/// Every rank watches every other through heartbeats, so that the loss of any, rank 0 included, is seen and
+/// explained, on one host or many.
+class Watchdog {
+public:
+    /// It takes over SIGINT and SIGUSR1, which interrupt the run, and SIGTERM, which mpirun also sends after a
+    /// death.
+    Watchdog(const MpiWorld& world, const Layout& layout, double timeout_s);
+
+    /// This rank has moved, or a front end on it has rightly nothing to do for `replica`.
+    void note_progress(int replica) { has_news_[replica] = 1; }
+
+    /// This rank has no more to do, so it waits for the others however long they take.
+    void stop_expecting_progress() { expects_progress_ = false; }
+
+    /// Call it often. Throws `Alarm`.
+    void poll();
+
+    /// Exchanges testimonies with the ranks that can. The lowest of them gets all, by rank, and must report and
+    /// then `dismiss()`. The others get nothing, once they have been dismissed.
+    std::optional<std::vector<Testimony>> hold_inquiry(const Testimony& own);
+    void dismiss();
+
+private:
+    void beat(double now_s);
+    void read_letters(double now_s);
+    void tell_all(int subject, const std::string& bytes);
+    void keep_reading(double duration_s, const std::function<bool()>& is_done);
+    bool has_died(int rank) const;
+
+    const MpiWorld& world_;
+    int replica_;
+    double timeout_s_;
+    Mailbox mailbox_;
+    double next_look_s_ = 0;
+    double next_beat_s_ = 0;
+    double last_progress_s_;
+    std::string has_news_;  ///< a flag for each replica; it is a heartbeat's whole content
+    std::vector<double> last_heard_s_;
+    std::vector<std::optional<Testimony>> testimonies_;
+    bool expects_progress_ = true;
+    bool is_dismissed_ = false;
+};
+
+}  // namespace rankcast

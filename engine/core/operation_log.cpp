@@ -1,0 +1,83 @@
+#include "engine/core/operation_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "engine/core/waits.hpp"
+
+namespace rankcast {
+namespace {
+
+/// Each pair of ranks across a stage boundary counts as a communicator of its own.
+std::pair<std::string, std::vector<int>> communicator_of(const Op& op, int rank, const Layout& layout) {
+    if (op.kind != OpKind::collective) {
+        const int sender = op.kind == OpKind::send ? rank : rank - layout.tp;
+        return {fmt::format("pp{}", sender), {sender, sender + layout.tp}};
+    }
+    constexpr std::array<std::string_view, communicator_count> names{"replica", "tp", "control"};
+    const int local_rank = rank % layout.replica_ranks();
+    const RankRange members = members_of(op.communicator, local_rank, layout);
+    std::vector<int> ranks(members.size);
+    std::iota(ranks.begin(), ranks.end(), rank - local_rank + members.first);
+    return {fmt::format("{}{}", name_in(names, op.communicator), ranks.front() / members.size), ranks};
+}
+
+std::string operation_fields(const LoggedOp& logged, const std::vector<int>& members) {
+    const Op& op = logged.op;
+    if (op.kind != OpKind::collective) {
+        const bool sends = op.kind == OpKind::send;
+        return fmt::format(R"("op": "{}", "peer": {}, "count": {})", sends ? "send" : "recv",
+                           sends ? members.back() : members.front(), logged.count);
+    }
+    if (op.collective == Collective::broadcast)
+        return fmt::format(R"("op": "broadcast", "root": {}, "count": 1)", members.front());
+    if (op.payload == Payload::none) return R"("op": "barrier")";
+    return fmt::format(R"("op": "{}", "count": {})", name_in(collective_names, op.collective), logged.count);
+}
+
+}  // namespace
+
+void OperationLog::record(const Worker& worker) {
+    const Op& op = worker.op();
+    if (op.kind == OpKind::compute) ++kernels_;
+    if (op.kind != OpKind::collective && op.kind != OpKind::send && op.kind != OpKind::receive) return;
+    const int counter = op.kind == OpKind::collective ? static_cast<int>(op.communicator)
+                                                      : communicator_count + (op.kind == OpKind::send ? 0 : 1);
+    if (ring_.size() < capacity_) ring_.emplace_back();
+    ring_[recorded_++ % capacity_] = {op, op.count(worker.header()), positions_[counter]++, worker.layer(),
+                                      std::exchange(kernels_, 0)};
+}
+
+std::vector<LoggedOp> OperationLog::oldest_first() const {
+    std::vector<LoggedOp> entries = ring_;
+    if (recorded_ > capacity_)
+        std::rotate(entries.begin(), entries.begin() + static_cast<std::ptrdiff_t>(recorded_ % capacity_),
+                    entries.end());
+    return entries;
+}
+
+std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, const Layout& layout) {
+    std::map<std::string, std::vector<int>> communicators;
+    std::string operations;
+    for (int rank = 0; rank < std::ssize(logs); ++rank) {
+        for (const LoggedOp& logged : logs[rank]) {
+            const auto [name, members] = communicator_of(logged.op, rank, layout);
+            communicators.try_emplace(name, members);
+            operations +=
+                fmt::format(R"({{"rank": {}, {}, "comm": "{}", "seq": {}, "layer": {}, "kernels_before": {}}})"
+                            "\n",
+                            rank, operation_fields(logged, members), name, logged.position, logged.layer,
+                            logged.kernels_before);
+        }
+    }
+    std::string text = fmt::format("{{\"world\": {}}}\n", logs.size());
+    for (const auto& [name, members] : communicators)
+        text += fmt::format("{{\"comm\": \"{}\", \"ranks\": [{}]}}\n", name, fmt::join(members, ", "));
+    return text + operations;
+}
+
+}  // namespace rankcast

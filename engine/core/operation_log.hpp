@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "engine/core/worker.hpp"
+
+namespace rankcast {
+
+/// An operation that involves other ranks, as one rank issued it.
+struct LoggedOp {
+    Op op;
+    std::int64_t count = 0;
+    std::int64_t position = 0;  ///< on its communicator
+    int layer = 0;
+    int kernels_before = 0;  ///< compute operations since the previous entry
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(op, count, position, layer, kernels_before);
+    }
+};
+
+inline constexpr std::size_t short_log_entries = 256;
+inline constexpr std::size_t long_log_entries = 65536;
+
+/// A ring of one rank's latest operations.
+class OperationLog {
+public:
+    explicit OperationLog(std::size_t capacity) : capacity_(capacity) {}
+
+    /// Call it as the worker's operation begins, so that one that never ends is the last entry.
+    void record(const Worker& worker);
+
+    std::vector<LoggedOp> oldest_first() const;
+
+private:
+    std::size_t capacity_;
+    std::vector<LoggedOp> ring_;
+    std::size_t recorded_ = 0;
+    int kernels_ = 0;
+    /// By communicator, then for sends and for receives.
+    std::array<std::int64_t, communicator_count + 2> positions_{};
+};
+
+/// The JSON Lines operation trace of docs/formats.md. `logs` is by global rank.
+std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, const Layout& layout);
+
+}  // namespace rankcast

@@ -1,0 +1,87 @@
+#include "engine/cpu/host_device.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "engine/cpu/pages.hpp"
+
+namespace rankcast::cpu {
+namespace {
+
+struct HostBuffer final : Buffer {
+    explicit HostBuffer(std::int64_t count) : size(count), values(map_values<float>(count)) {}
+
+    std::int64_t size;
+    std::shared_ptr<float> values;
+};
+
+float* checked_values(const Buffer& buffer, std::int64_t offset, std::int64_t count) {
+    const auto& host = static_cast<const HostBuffer&>(buffer);
+    if (offset < 0 || count < 0 || offset + count > host.size) throw std::logic_error("a buffer is too small");
+    return host.values.get() + offset;
+}
+
+}  // namespace
+
+float* values_of(Buffer& buffer, std::int64_t rows, std::int64_t width) {
+    return checked_values(buffer, 0, rows * width);
+}
+
+const float* values_of(const Buffer& buffer, std::int64_t rows, std::int64_t width) {
+    return checked_values(buffer, 0, rows * width);
+}
+
+void HostDevice::prepare(const DeviceLimits& limits, const Rotation& rotation) {
+    limits_ = limits;
+    rotation_ = rotation;
+    rows_.reserve(limits.tokens);
+    sample_rows_.reserve(limits.sequences);
+    blocks_ = map_values<BlockId>(std::int64_t{limits.sequences} * blocks_for(limits.context_tokens));
+}
+
+std::unique_ptr<Buffer> HostDevice::allocate(std::int64_t values) {
+    return std::make_unique<HostBuffer>(values);
+}
+
+void HostDevice::begin_step(const StepInputs& inputs) {
+    if (std::ssize(inputs.token_ids) > limits_.tokens || std::ssize(inputs.sequences) > limits_.sequences) {
+        throw std::logic_error("a step is larger than the device was prepared for");
+    }
+    rows_.clear();
+    sample_rows_.clear();
+    BlockId* blocks = blocks_.get();
+    for (const StepSequence& sequence : inputs.sequences) {
+        const int end = sequence.position + sequence.tokens;
+        const int used_blocks = blocks_for(end) - sequence.dropped_blocks;
+        if (end > limits_.context_tokens) throw std::logic_error("a sequence is longer than was prepared for");
+        if (used_blocks > std::ssize(sequence.blocks)) throw std::logic_error("a sequence lacks KV blocks");
+        if (step_rows() + sequence.tokens > std::ssize(inputs.token_ids)) throw std::logic_error("a row has no id");
+        for (int position = sequence.position; position < end; ++position) {
+            rows_.push_back({inputs.token_ids[rows_.size()], position, sequence.dropped_blocks, blocks});
+        }
+        if (sequence.samples) sample_rows_.push_back(step_rows() - 1);
+        blocks = std::copy_n(sequence.blocks.begin(), used_blocks, blocks);
+    }
+}
+
+void HostDevice::select_sample_rows(const Buffer& in, int width, Buffer& out) {
+    std::int64_t selected = 0;
+    for (const std::int64_t row : sample_rows_) copy(in, row * width, width, out, selected++ * width);
+}
+
+void HostDevice::copy(const Buffer& from, std::int64_t from_offset, std::int64_t count, Buffer& to,
+                      std::int64_t to_offset) {
+    std::memmove(checked_values(to, to_offset, count), checked_values(from, from_offset, count),
+                 count * sizeof(float));
+}
+
+void HostDevice::upload(std::span<const float> values, Buffer& to, std::int64_t offset) {
+    std::ranges::copy(values, checked_values(to, offset, std::ssize(values)));
+}
+
+void HostDevice::download(const Buffer& from, std::int64_t offset, std::span<float> values) {
+    std::copy_n(checked_values(from, offset, std::ssize(values)), values.size(), values.begin());
+}
+
+}  // namespace rankcast::cpu

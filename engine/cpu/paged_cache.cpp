@@ -1,0 +1,49 @@
+#include "engine/cpu/paged_cache.hpp"
+
+#include <type_traits>
+
+#include "engine/cpu/number_formats.hpp"
+#include "engine/cpu/pages.hpp"
+
+namespace rankcast::cpu {
+namespace {
+
+template <class Stored>
+Stored stored_as(float value) {
+    if constexpr (std::is_same_v<Stored, float>) {
+        return value;
+    } else {
+        return bf16_from_float(value);
+    }
+}
+
+}  // namespace
+
+PagedCache::PagedCache(int blocks, const AttentionLayout& layout, Precision precision)
+    : kv_heads_(layout.kv_heads),
+      head_size_(layout.head_size),
+      padded_head_size_(padded_head_size(layout.head_size)),
+      precision_(precision),
+      memory_(map_pages(offset_of(blocks, 0) * (precision == Precision::bfloat16 ? 2 : 4))) {}
+
+void PagedCache::store(BlockId block, int slot, const float* keys, const float* values) {
+    if (precision_ == Precision::bfloat16) {
+        store_as<std::uint16_t>(block, slot, keys, values);
+    } else {
+        store_as<float>(block, slot, keys, values);
+    }
+}
+
+template <class Stored>
+void PagedCache::store_as(BlockId block, int slot, const float* keys, const float* values) {
+    for (int head = 0; head < kv_heads_; ++head, keys += head_size_, values += head_size_) {
+        Stored* block_keys = reinterpret_cast<Stored*>(memory_.get()) + offset_of(block, head);
+        Stored* slot_values = block_keys + block_tokens * head_size_ + slot * padded_head_size_;
+        for (int dimension = 0; dimension < head_size_; ++dimension) {
+            block_keys[dimension * block_tokens + slot] = stored_as<Stored>(keys[dimension]);
+            slot_values[dimension] = stored_as<Stored>(values[dimension]);
+        }
+    }
+}
+
+}  // namespace rankcast::cpu

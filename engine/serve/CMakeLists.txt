@@ -1,0 +1,4 @@
+rankcast_library(rankcast_serve
+    SOURCES front_desk.cpp front_end_driver.cpp incident.cpp job.cpp rank.cpp rank_executor.cpp transcripts.cpp
+    PUBLIC rankcast_comm rankcast_forward rankcast_loads rankcast_text
+    PRIVATE rankcast_cpu)

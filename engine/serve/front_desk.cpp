@@ -1,0 +1,64 @@
+#include "engine/serve/front_desk.hpp"
+
+#include "base/packing.hpp"
+#include "engine/serve/incident.hpp"
+
+namespace rankcast {
+
+FrontDesk::FrontDesk(const Job& job, Mailbox& mailbox, Watchdog& watchdog)
+    : job_(job), watchdog_(watchdog), recorder_(job.load, job.options.targets), transcripts_(job) {
+    const auto call_worker = [&mailbox](int rank, const CallMessage& call) {
+        mailbox.post(rank, static_cast<int>(Subject::call), packed(call));
+    };
+    for (Client& client : Client::for_replicas(job.load, job.layout().dp, recorder_)) {
+        drivers_.emplace_back(job, static_cast<int>(drivers_.size()), std::move(client), transcripts_, call_worker);
+    }
+}
+
+void FrontDesk::take(Mailbox::Letter letter) {
+    const auto subject = static_cast<Subject>(letter.subject);
+    if (subject == Subject::ready) {
+        ++ranks_ready_;
+        start_s_ = steady_s();
+    } else if (subject == Subject::reply) {
+        drivers_[letter.sender / job_.layout().replica_ranks()].take_reply(
+            letter.sender, unpacked<ReplyMessage>(std::move(letter.bytes)));
+    } else {
+        farewells_[letter.sender] = unpacked<FarewellMessage>(std::move(letter.bytes));
+    }
+}
+
+void FrontDesk::advance() {
+    if (ranks_ready_ < job_.layout().gpus()) return;
+    const double now_s = steady_s() - start_s_;
+    for (int replica = 0; replica < std::ssize(drivers_); ++replica) {
+        drivers_[replica].advance(now_s);
+        if (drivers_[replica].op() == FrontEndOp::crashed) throw Alarm{Alarm::Cause::no_tokens};
+        if (drivers_[replica].op() == FrontEndOp::await_arrival) watchdog_.note_progress(replica);
+    }
+}
+
+std::vector<int> FrontDesk::unanswered_global_ranks() const {
+    std::vector<int> ranks;
+    for (const FrontEndDriver& driver : drivers_) append(ranks, driver.unanswered_global_ranks());
+    return ranks;
+}
+
+RunResult FrontDesk::result() {
+    RunResult result{.metrics = recorder_.summary(job_.options.percentiles), .outputs = transcripts_.finish()};
+    result.findings = missed_targets(*result.metrics, job_.options.targets, "under this load");
+    if (!result.findings.empty()) result.verdict = Verdict::misses_targets;
+    for (const FrontEndDriver& driver : drivers_) {
+        result.steps += driver.steps();
+        result.preemptions += driver.preemptions();
+    }
+    std::vector<std::vector<LoggedOp>> logs;
+    for (auto& [rank, farewell] : farewells_) {
+        result.memory.push_back(farewell.memory);
+        logs.push_back(std::move(farewell.operations));
+    }
+    if (job_.options.trace_file) write_operation_trace(job_, logs, result);
+    return result;
+}
+
+}  // namespace rankcast

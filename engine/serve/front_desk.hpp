@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "engine/comm/watchdog.hpp"
+#include "engine/serve/front_end_driver.hpp"
+
+namespace rankcast {
+
+/// Rank 0's second job: every replica's front end, on one clock and with one record. It runs whenever that rank's
+/// worker waits, and between its operations.
+class FrontDesk {
+public:
+    FrontDesk(const Job& job, Mailbox& mailbox, Watchdog& watchdog);
+
+    void take(Mailbox::Letter letter);
+    void advance();
+
+    bool has_heard_all_farewells() const { return std::ssize(farewells_) == job_.layout().gpus(); }
+    std::vector<int> unanswered_global_ranks() const;
+    RunResult result();
+
+private:
+    const Job& job_;
+    Watchdog& watchdog_;
+    Recorder recorder_;
+    Transcripts transcripts_;
+    std::deque<FrontEndDriver> drivers_;
+    int ranks_ready_ = 0;
+    double start_s_ = 0;
+    std::map<int, FarewellMessage> farewells_;
+};
+
+}  // namespace rankcast

@@ -1,0 +1,117 @@
+#include "engine/serve/front_end_driver.hpp"
+
+#include <algorithm>
+
+namespace rankcast {
+
+FrontEndDriver::FrontEndDriver(const Job& job, int replica, Client client, Transcripts& transcripts,
+                               CallWorker call_worker)
+    : job_(job),
+      replica_(replica),
+      client_(std::move(client)),
+      transcripts_(transcripts),
+      call_worker_(std::move(call_worker)),
+      front_end_(job.scheduler, job.layout().pp) {
+    for (const int rank : job.assignment.driven_ranks) replies_[job.assignment.global_rank(replica, rank)];
+}
+
+void FrontEndDriver::take_reply(int global_rank, ReplyMessage reply) {
+    replies_.at(global_rank).push_back(std::move(reply));
+}
+
+void FrontEndDriver::advance(double now_s) {
+    while (true) {
+        switch (front_end_.op()) {
+            case FrontEndOp::start:
+                call_workers(false, {Call::Kind::loop});
+                break;
+            case FrontEndOp::submit:
+                call_workers(true, {Call::Kind::step, step_data(front_end_.newest())});
+                break;
+            case FrontEndOp::stop:
+                call_workers(true, {Call::Kind::stop});
+                break;
+            case FrontEndOp::await_oldest:
+                if (std::any_of(replies_.begin(), replies_.end(),
+                                [](const auto& entry) { return entry.second.empty(); }))
+                    return;
+                finish_oldest(now_s);
+                break;
+            case FrontEndOp::await_arrival:
+                if (!client_.has_sent_all() && client_.next_arrival_s() > now_s) return;
+                [[fallthrough]];
+            case FrontEndOp::poll_arrivals:
+                client_.take_arrivals(now_s, arrivals_);
+                complete({.arrivals = arrivals_, .closes = client_.has_sent_all()});
+                break;
+            case FrontEndOp::done:
+            case FrontEndOp::crashed:
+                return;
+        }
+    }
+}
+
+void FrontEndDriver::call_workers(bool driven, const CallMessage& message) {
+    for (int rank = 0; rank < job_.layout().replica_ranks(); ++rank) {
+        if (job_.assignment.is_driven(rank) == driven)
+            call_worker_(job_.assignment.global_rank(replica_, rank), message);
+    }
+    complete({});
+}
+
+StepData FrontEndDriver::step_data(const Batch& batch) const {
+    StepData step{batch.header};
+    for (const BatchEntry& entry : batch.entries) {
+        const Scheduler::Sequence& sequence = front_end_.scheduler().sequence(entry.slot);
+        const RequestId request = sequence.request.id;
+        for (int position = entry.position; position < entry.position + entry.tokens; ++position)
+            step.token_ids.push_back(transcripts_.token_at(request, position));
+        step.sequences.push_back(
+            {entry.position, entry.tokens, entry.samples, sequence.table.dropped, sequence.table.blocks});
+        if (entry.samples) step.uniforms.push_back(transcripts_.next_uniform(request));
+    }
+    return step;
+}
+
+void FrontEndDriver::finish_oldest(double now_s) {
+    const ReplyMessage reply =
+        std::move(replies_.at(job_.assignment.global_rank(replica_, job_.assignment.driven_ranks.back())).front());
+    for (auto& [rank, queue] : replies_) queue.pop_front();
+
+    std::map<RequestId, std::size_t> rows;
+    std::vector<RequestId> stopped;
+    for (const BatchEntry& entry : front_end_.oldest().entries) {
+        if (!entry.samples || !reply.has_tokens) continue;
+        const RequestId request = front_end_.scheduler().sequence(entry.slot).request.id;
+        const std::size_t row = rows.size();
+        rows[request] = row;
+        if (std::count(job_.end_tokens.begin(), job_.end_tokens.end(), reply.tokens.at(row)) > 0)
+            stopped.push_back(request);
+    }
+    complete({.has_tokens = reply.has_tokens, .stopped = stopped});
+    ++steps_;
+
+    const std::size_t row_logits = reply.logits.empty() ? 0 : job_.model.vocabulary;
+    for (const Delivery& delivery : events_.deliveries) {
+        const std::size_t row = rows.at(delivery.request);
+        transcripts_.add(delivery.request, reply.tokens[row],
+                         std::span(reply.logits).subspan(row * row_logits, row_logits), delivery.is_last);
+    }
+    client_.receive(events_.deliveries, {now_s});
+}
+
+void FrontEndDriver::complete(const Completion& completion) {
+    events_.clear();
+    front_end_.complete(completion, events_);
+    preemptions_ += events_.preemptions;
+}
+
+std::vector<int> FrontEndDriver::unanswered_global_ranks() const {
+    std::vector<int> ranks;
+    for (const auto& [rank, queue] : replies_) {
+        if (front_end_.op() == FrontEndOp::await_oldest && queue.empty()) ranks.push_back(rank);
+    }
+    return ranks;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,120 @@
+#include "engine/serve/incident.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace rankcast {
+namespace {
+
+using Cause = Alarm::Cause;
+using Health = RankState::Health;
+
+Standstill standstill_of(int replica, const Job& job, const std::vector<Testimony>& testimonies) {
+    const int ranks = job.layout().replica_ranks();
+    Standstill standstill{replica};
+    for (int rank = 0; rank < ranks; ++rank) standstill.ranks.push_back(testimonies[replica * ranks + rank].state);
+    for (const int rank : testimonies.front().unanswered) {
+        if (rank / ranks == replica) standstill.unanswered.push_back(rank % ranks);
+    }
+    return standstill;
+}
+
+std::vector<int> ranks_that_are(Health health, const std::vector<Testimony>& testimonies) {
+    std::vector<int> ranks;
+    for (int rank = 0; rank < std::ssize(testimonies); ++rank) {
+        if (testimonies[rank].state.health == health) ranks.push_back(rank);
+    }
+    return ranks;
+}
+
+std::string name_processes(const std::vector<int>& ranks, const std::vector<MpiWorld::Process>& processes) {
+    std::vector<std::string> names;
+    names.reserve(ranks.size());
+    for (const int rank : ranks)
+        names.push_back(
+            fmt::format("rank {} (process {} on {})", rank, processes[rank].pid, printable(processes[rank].host)));
+    return fmt::format("{}", fmt::join(names, ", "));
+}
+
+RunResult judge(const Job& job, const std::vector<Testimony>& testimonies,
+                const std::vector<MpiWorld::Process>& processes) {
+    const Alarm& alarm = std::max_element(testimonies.begin(), testimonies.end(), [](const auto& a, const auto& b) {
+                             return a.alarm.cause < b.alarm.cause;
+                         })->alarm;
+    const auto incident = [&](Verdict verdict, const char* id, const std::vector<int>& culprits,
+                              const std::string& what, const char* fix) {
+        const int replica = (culprits.empty() ? alarm.rank : culprits.front()) / job.layout().replica_ranks();
+        return RunResult{verdict,
+                         {{id, Severity::error,
+                           what + describe_waits(standstill_of(replica, job, testimonies), job.assignment), fix}},
+                         culprits};
+    };
+    if (alarm.cause == Cause::no_tokens) return {Verdict::fails, {explain_missing_tokens(job.assignment)}};
+    if (alarm.cause == Cause::failed) {
+        return incident(
+            Verdict::fails, "rank-failed", {alarm.rank},
+            fmt::format("An error stopped {}: {}", name_processes({alarm.rank}, processes), alarm.detail),
+            "if memory ran out, lower --max-num-seqs or --max-num-batched-tokens, or use more ranks");
+    }
+    if (const std::vector<int> dead = ranks_that_are(Health::dead, testimonies); !dead.empty()) {
+        return incident(Verdict::deadlock, "rank-died", dead,
+                        fmt::format("The run cannot go on: {} died.", name_processes(dead, processes)),
+                        "look in that host's system log for what ended it, such as the out-of-memory killer");
+    }
+    const std::vector<int> silent = ranks_that_are(Health::silent, testimonies);
+    if (!silent.empty() && alarm.cause != Cause::interrupted) {
+        return incident(
+            Verdict::deadlock, "rank-silent", silent,
+            fmt::format("The run cannot go on: {} has stopped answering.", name_processes(silent, processes)),
+            "check whether it is frozen, swapping or gone; if one kernel takes this long, raise --watchdog");
+    }
+    if (alarm.cause == Cause::interrupted || alarm.cause == Cause::terminated)
+        return incident(Verdict::fails, "interrupted", silent, "The run was interrupted.", "start it again");
+    if (alarm.cause == Cause::lost_peer)
+        return incident(Verdict::fails, "mpi-error", {}, "MPI failed: " + alarm.detail,
+                        "check the network between the hosts");
+    if (alarm.cause == Cause::silent) {
+        return incident(Verdict::deadlock, "rank-silent", {alarm.rank},
+                        fmt::format("The run was stopped: {} did not answer for {:g} s.",
+                                    name_processes({alarm.rank}, processes), job.options.watchdog_s),
+                        "if one kernel takes this long, raise --watchdog");
+    }
+    const Standstill standstill = standstill_of(alarm.rank / job.layout().replica_ranks(), job, testimonies);
+    return {
+        Verdict::deadlock, {explain_hang(standstill, job.assignment)}, find_culprits(standstill, job.assignment)};
+}
+
+}  // namespace
+
+void write_operation_trace(const Job& job, const std::vector<std::vector<LoggedOp>>& logs, RunResult& result) {
+    std::error_code no_folder;
+    const std::string path = job.options.trace_file.value_or(std::filesystem::temp_directory_path(no_folder) /
+                                                             fmt::format("rankcast-trace-{}.jsonl", getpid()));
+    try {
+        write_text_file(path, as_operation_trace(logs, job.layout()));
+        result.trace_file = path;
+    } catch (const InputError& error) {
+        // The explanation, or the tokens, matter more than the trace.
+        result.findings.push_back(
+            {"trace-not-written", Severity::warning, error.what(), "give another --trace-output"});
+    }
+}
+
+RunResult explain_incident(const Job& job, const std::vector<Testimony>& testimonies,
+                           const std::vector<MpiWorld::Process>& processes) {
+    RunResult result = judge(job, testimonies, processes);
+    std::vector<std::vector<LoggedOp>> logs;
+    logs.reserve(testimonies.size());
+    for (const Testimony& testimony : testimonies) logs.push_back(testimony.operations);
+    write_operation_trace(job, logs, result);
+    return result;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,156 @@
+#include "engine/serve/job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "models/hub_cache.hpp"
+#include "models/load.hpp"
+
+namespace rankcast {
+namespace {
+
+ModelSource find_checkpoint(const JobSpec& spec) {
+    const Field& name = spec.model;
+    if (path_exists(name.path())) {
+        ModelSource source = find_model(name);
+        if (source.folder.empty() && !spec.has_dummy_weights) {
+            name.refuse("a config file has no weights", "name the model's folder, or add --load-format dummy");
+        }
+        return source;
+    }
+    if (const std::optional<std::string> folder = cached_model_folder(name.text)) {
+        ModelSource source = find_model({*folder, name.place});
+        source.name = name.text;
+        return source;
+    }
+    if (spec.has_dummy_weights) return find_model(name);
+    name.refuse(in_quotes(name.text) + " is neither a folder nor in the local Hugging Face cache",
+                fmt::format("download it with `hf download {}`, or add --load-format dummy",
+                            printable(shell_word(name.text))));
+}
+
+std::vector<std::int32_t> encode_prompt(const Field& prompt, const Job& job, const JobSpec& spec) {
+    if (job.tokenizer) return job.tokenizer->encode(prompt.text);
+    if (!spec.has_dummy_weights)
+        prompt.refuse("the model's folder has no tokenizer.json", "download it, or use --prompt-token-ids");
+    std::vector<std::int32_t> bytes;  // dummy weights know no words, so any ids will do
+    for (const unsigned char byte : prompt.text) bytes.push_back(byte % job.model.vocabulary);
+    return bytes;
+}
+
+/// Gives each prompt a request. An output stops at the end of the context.
+void add_prompts(const JobSpec& spec, int context_tokens, Job& job) {
+    std::vector<LoadRequest> requests;
+    const auto add = [&](const Field& field, std::vector<std::int32_t> ids) {
+        if (ids.empty()) field.refuse("the prompt has no tokens", "give it some text");
+        const int highest_id = *std::max_element(ids.begin(), ids.end());
+        if (highest_id >= job.model.vocabulary) {
+            field.refuse(
+                fmt::format("token {} is outside the model's vocabulary of {}", highest_id, job.model.vocabulary),
+                "use the model's own tokenizer");
+        }
+        if (std::ssize(ids) >= context_tokens) {
+            field.refuse(fmt::format("the prompt has {}, which leaves no room in the model's length of {}",
+                                     counted(std::ssize(ids), "token"), context_tokens),
+                         "shorten it, or raise --max-model-len");
+        }
+        const auto tokens = static_cast<int>(ids.size());
+        const LoadRequest& drawn = (*job.load.requests)[requests.size()];
+        requests.push_back({drawn.arrival, tokens, std::min(drawn.output_tokens, context_tokens - tokens)});
+        job.prompts.push_back(std::move(ids));
+    };
+    for (const Field& prompt : spec.prompts) add(prompt, encode_prompt(prompt, job, spec));
+    for (const Field& ids : spec.prompt_token_ids) add(ids, ids.integers(0, limits::tokens));
+    job.load.requests = std::make_shared<const std::vector<LoadRequest>>(std::move(requests));
+}
+
+void add_load(const JobSpec& spec, Job& job) {
+    const int context_tokens =
+        std::min(spec.max_model_len.value_or(job.model.max_positions), job.numerics.longest_context);
+    const auto prompts = static_cast<int>(spec.prompts.size() + spec.prompt_token_ids.size());
+    LoadSpec load = spec.load;
+    if (prompts > 0) load.count = prompts;
+    job.load = make_load(load, job.findings);
+    job.shared_prefix_tokens = load.prefix_tokens;
+    if (prompts > 0) add_prompts(spec, context_tokens, job);
+    if (job.load.longest_request_tokens() > context_tokens) {
+        throw InputError(load.trace_path.value_or("--input-len"),
+                         fmt::format("a request of {} tokens, prompt and output, is past the model's length of {}",
+                                     job.load.longest_request_tokens(), context_tokens),
+                         "shorten the requests, or raise --max-model-len");
+    }
+}
+
+/// Sizes the pool and the buffers for the largest batch that this load can make, and no larger.
+void size_for_load(Job& job) {
+    constexpr std::int64_t most_kv_bytes = 4 * gibibyte;
+    SchedulerConfig& scheduler = job.scheduler;
+    scheduler.follow_window_of(job.model);
+    const int sequences =
+        std::min({scheduler.max_sequences, job.load.size(), job.load.max_concurrency.value_or(job.load.size())});
+    const int longest_tokens = job.load.longest_request_tokens();
+    const auto batch_tokens =
+        static_cast<int>(std::min<std::int64_t>(scheduler.token_budget, std::int64_t{sequences} * longest_tokens));
+    job.limits = {batch_tokens, std::min(sequences, batch_tokens), longest_tokens};
+
+    const int blocks_for_one = scheduler.peak_blocks(longest_tokens - 1);
+    if (scheduler.kv_blocks == 0) {
+        scheduler.kv_blocks = 1;
+        const std::int64_t affordable =
+            most_kv_bytes / job.kv_cache_bytes(divide_rounding_up(job.model.layers, job.layout().pp));
+        scheduler.kv_blocks = static_cast<int>(
+            std::max<std::int64_t>(blocks_for_one, std::min(affordable, std::int64_t{sequences} * blocks_for_one)));
+    }
+    if (blocks_for_one <= scheduler.kv_blocks) return;
+    job.findings.push_back({"request-does-not-fit", Severity::error,
+                            fmt::format("The KV cache has {}, and the longest request needs {}",
+                                        counted(scheduler.kv_blocks, "block"), blocks_for_one),
+                            "raise --num-gpu-blocks-override"});
+}
+
+}  // namespace
+
+std::int64_t Job::kv_cache_bytes(int layers) const {
+    const int widening = options.precision == Precision::float32 ? 2 : 1;
+    return widening * rank_kv_bytes_per_token(model, layout().tp, layers, KvDtype::bf16) * block_tokens *
+           scheduler.kv_blocks;
+}
+
+Job prepare_job(const JobSpec& spec) {
+    const ModelSource source = find_checkpoint(spec);
+    const auto file_in_folder = [&](const char* name) {
+        const std::string path = path_from(source.folder, name);
+        return !source.folder.empty() && path_exists(path) ? std::optional(path) : std::nullopt;
+    };
+    Job job{read_model(source.config)};
+    job.model.name = source.name;
+    job.numerics = read_numerics(source.config, job.model);
+    job.weights =
+        spec.has_dummy_weights ? make_dummy_weights(spec.options.seed) : open_checkpoint(source.folder, job.model);
+    job.assignment.layout = spec.layout;
+    job.scheduler = spec.scheduler;
+    job.options = spec.options;
+
+    // Only text prompts need a tokenizer, so a kind that we cannot read is no bar to running a load.
+    if (const auto path = file_in_folder("tokenizer.json"); path && !spec.prompts.empty())
+        job.tokenizer = Tokenizer::load(*path);
+    add_load(spec, job);
+    if (!job.prompts.empty() && !spec.ignores_end_tokens) {
+        job.end_tokens = read_end_tokens(source.config);
+        if (const auto path = file_in_folder("generation_config.json"))
+            append(job.end_tokens, read_end_tokens(read_config(*path)));
+    }
+
+    append(job.findings, tensor_split_faults(job.model, spec.layout.tp));
+    append(job.findings, assignment_faults(spec.layout, job.model.layers, spec.launch));
+    if (has_error(job.findings)) return job;
+    job.assignment = assign_ranks(spec.layout, job.model.layers, spec.launch);
+    size_for_load(job);
+    return job;
+}
+
+}  // namespace rankcast

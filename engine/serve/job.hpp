@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/core/assignment.hpp"
+#include "engine/core/scheduler.hpp"
+#include "engine/model/weight_store.hpp"
+#include "engine/text/tokenizer.hpp"
+#include "loads/load.hpp"
+#include "loads/metrics.hpp"
+#include "models/numerics.hpp"
+
+namespace rankcast {
+
+/// How a run computes, watches and reports, whatever it is given to do.
+struct RunOptions {
+    Precision precision = Precision::bfloat16;
+    std::optional<int> threads;  ///< of a rank; by default its share of the host's cores
+    Sampling sampling;
+    std::uint64_t seed = 0;
+    double watchdog_s = 30;
+    std::FILE* stream = nullptr;  ///< gets the text as it is generated
+    std::optional<std::string> trace_file;
+    std::optional<std::string> logits_file;
+    Targets targets;
+    std::set<double> percentiles;
+};
+
+/// A run as the user describes it.
+struct JobSpec {
+    Field model;
+    bool has_dummy_weights = false;
+    Layout layout;
+    LaunchRules launch;
+    std::vector<Field> prompts;           ///< as text
+    std::vector<Field> prompt_token_ids;  ///< as lists of ids; with neither, `load` is drawn
+    bool ignores_end_tokens = false;
+    LoadSpec load;
+    SchedulerConfig scheduler;  ///< with no `kv_blocks`, the pool is sized for the load
+    std::optional<int> max_model_len;
+    RunOptions options;
+};
+
+/// A run that has been checked. Every rank works it out alike from the same files.
+struct Job {
+    Model model;
+    Numerics numerics;
+    std::shared_ptr<const WeightStore> weights;
+    std::optional<Tokenizer> tokenizer;
+    Assignment assignment;
+    SchedulerConfig scheduler;
+    DeviceLimits limits;
+    Load load;
+    std::vector<std::vector<std::int32_t>> prompts;  ///< empty when the load's prompts are random
+    int shared_prefix_tokens = 0;
+    std::vector<int> end_tokens;
+    RunOptions options;
+    std::vector<Finding> findings;  ///< with an error among them, it cannot start
+
+    const Layout& layout() const { return assignment.layout; }
+    std::int64_t kv_cache_bytes(int layers) const;
+};
+
+/// Throws `InputError` for whatever is wrong with the files or the prompts, before any rank is started.
+Job prepare_job(const JobSpec& spec);
+
+}  // namespace rankcast

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/core/kv_blocks.hpp"
+#include "engine/core/operation_log.hpp"
+#include "engine/core/worker.hpp"
+#include "loads/run_result.hpp"
+
+/// What passes between the front ends, which all live on rank 0, and the workers.
+namespace rankcast {
+
+enum class Subject { ready, call, reply, farewell };
+
+/// A batch as the workers need it: the header that the protocol sees, and the data behind it.
+struct StepData {
+    struct Sequence {
+        int position = 0;
+        int tokens = 0;
+        bool samples = false;
+        int dropped_blocks = 0;
+        std::vector<BlockId> blocks;
+
+        template <class Archive>
+        void serialize(Archive& archive) {
+            archive(position, tokens, samples, dropped_blocks, blocks);
+        }
+    };
+
+    BatchHeader header;
+    std::vector<std::int32_t> token_ids;
+    std::vector<Sequence> sequences;
+    std::vector<float> uniforms;  ///< one for each sample
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(header, token_ids, sequences, uniforms);
+    }
+};
+
+struct CallMessage {
+    Call::Kind kind = Call::Kind::stop;
+    StepData step;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(kind, step);
+    }
+};
+
+struct ReplyMessage {
+    bool has_tokens = false;
+    std::vector<std::int32_t> tokens;
+    std::vector<float> logits;  ///< only if the user asked for them
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(has_tokens, tokens, logits);
+    }
+};
+
+/// A worker's last word.
+struct FarewellMessage {
+    RunResult::RankMemory memory;
+    std::vector<LoggedOp> operations;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(memory, operations);
+    }
+};
+
+}  // namespace rankcast

@@ -1,0 +1,182 @@
+#include "engine/serve/rank.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <deque>
+#include <utility>
+
+#include "base/packing.hpp"
+#include "engine/comm/launch.hpp"
+#include "engine/cpu/cpu_device.hpp"
+#include "engine/serve/front_desk.hpp"
+#include "engine/serve/incident.hpp"
+#include "engine/serve/rank_executor.hpp"
+
+namespace rankcast {
+namespace {
+
+std::unique_ptr<Device> make_device(const RunOptions& options, const MpiWorld::CoreShare& share) {
+    return make_cpu_device({options.precision, share.threads, share.cores});
+}
+
+/// One process of a run. Its members outlive any alarm, because MPI may still be using their buffers.
+class Rank {
+public:
+    Rank(const Job& job, MpiWorld& world)
+        : job_(job),
+          world_(world),
+          rank_in_replica_(world.rank() % job.layout().replica_ranks()),
+          replica_(world.rank() / job.layout().replica_ranks()),
+          role_(job.assignment.roles[rank_in_replica_]),
+          program_(compile_program(job.model, job.assignment, role_, 0)),
+          worker_(program_),
+          log_(job.options.trace_file ? long_log_entries : short_log_entries),
+          cores_(world.share_cores(job.options.threads)),
+          device_(make_device(job.options, cores_)),
+          links_(world.make_links(job.layout(), *device_)),
+          mailbox_(world),
+          watchdog_(world, job.layout(), job.options.watchdog_s) {
+        if (world.rank() == 0) desk_.emplace(job, mailbox_, watchdog_);
+        world.set_waiting([this] { attend(); }, cores_.cores.empty());
+    }
+
+    /// Ends the process, once the result has gone to `report` on one of the ranks.
+    [[noreturn]] void run(const std::function<void(const RunResult&)>& report) {
+        Alarm alarm;
+        try {
+            serve();
+            world_.finish();
+            const RunResult result = desk_ ? desk_->result() : RunResult{};
+            if (desk_) report(result);
+            _exit(result.verdict == Verdict::ok ? 0 : 1);
+        } catch (const Alarm& raised) {
+            alarm = raised;
+        } catch (const CommunicationError& error) {
+            alarm = {Alarm::Cause::lost_peer, world_.rank(), error.what()};
+        } catch (const std::exception& error) {
+            if (world_.has_finished()) throw;
+            alarm = {Alarm::Cause::failed, world_.rank(), error.what()};
+        }
+        const Testimony own{alarm, RankState::of(worker_), log_.oldest_first(),
+                            desk_ ? desk_->unanswered_global_ranks() : std::vector<int>()};
+        if (const auto testimonies = watchdog_.hold_inquiry(own)) {
+            report(explain_incident(job_, *testimonies, world_.processes()));
+            watchdog_.dismiss();
+        }
+        _exit(1);  // mpirun and Slurm end the ranks that cannot end themselves
+    }
+
+private:
+    void serve() {
+        const RankPlace place{job_.layout().tp, rank_in_replica_ % job_.layout().tp,
+                              job_.assignment.stages[role_.stage]};
+        RankWeights weights = load_rank_weights(job_.model, place, *job_.weights, *device_, [this] {
+            // Replicas that have loaded wait for this one, so its progress is theirs.
+            for (int replica = 0; replica < job_.layout().dp; ++replica) watchdog_.note_progress(replica);
+            attend();
+        });
+        forward_.emplace(job_.model, job_.numerics, place, std::move(weights), *device_, job_.limits,
+                         job_.scheduler.kv_blocks);
+        executor_.emplace(
+            job_, *forward_, *links_,
+            FrontEndLine{[this] { return await_call(); },
+                         [this](const ReplyMessage& reply) { tell_desk(Subject::reply, packed(reply)); }});
+        while (worker_.op().kind != OpKind::done) {
+            log_.record(worker_);
+            executor_->step(worker_);
+            watchdog_.note_progress(replica_);
+            attend();
+        }
+        tell_desk(Subject::farewell,
+                  packed(FarewellMessage{memory_of(place.stage.contents),
+                                         job_.options.trace_file ? log_.oldest_first() : std::vector<LoggedOp>()}));
+        watchdog_.stop_expecting_progress();
+        if (desk_) world_.wait_until([this] { return desk_->has_heard_all_farewells(); });
+    }
+
+    /// What a rank owes the others, whatever its worker is doing.
+    void attend() {
+        watchdog_.poll();
+        while (std::optional<Mailbox::Letter> letter = mailbox_.take()) {
+            if (letter->subject == static_cast<int>(Subject::call)) {
+                calls_.push_back(unpacked<CallMessage>(std::move(letter->bytes)));
+            } else {
+                desk_->take(std::move(*letter));
+            }
+        }
+        if (desk_) desk_->advance();
+    }
+
+    CallMessage await_call() {
+        if (!std::exchange(is_ready_, true)) tell_desk(Subject::ready, "");
+        world_.wait_until([this] { return !calls_.empty(); });
+        CallMessage call = std::move(calls_.front());
+        calls_.pop_front();
+        return call;
+    }
+
+    void tell_desk(Subject subject, std::string bytes) {
+        mailbox_.post(0, static_cast<int>(subject), std::move(bytes));
+    }
+
+    RunResult::RankMemory memory_of(const StageContents& stage) const {
+        rusage usage{};
+        getrusage(RUSAGE_SELF, &usage);
+        const bool is_wide = job_.options.precision == Precision::float32 &&
+                             job_.weights->dtype_of(embedding_tensor(job_.model)) == StoredDtype::f32;
+        return {rank_weight_bytes(job_.model, job_.layout().tp, stage) * (is_wide ? 2 : 1),
+                job_.kv_cache_bytes(stage.layers), std::int64_t{usage.ru_maxrss} * 1024};
+    }
+
+    const Job& job_;
+    MpiWorld& world_;
+    int rank_in_replica_;
+    int replica_;
+    Role role_;
+    Program program_;
+    Worker worker_;
+    OperationLog log_;
+    MpiWorld::CoreShare cores_;
+    std::unique_ptr<Device> device_;
+    std::unique_ptr<Links> links_;
+    Mailbox mailbox_;
+    Watchdog watchdog_;
+    std::optional<FrontDesk> desk_;
+    std::optional<ForwardPass> forward_;
+    std::optional<RankExecutor> executor_;
+    std::deque<CallMessage> calls_;
+    bool is_ready_ = false;
+};
+
+}  // namespace
+
+void serve_as_rank(const Job& job, const std::function<void(const RunResult&)>& report) {
+    // Until the watchdog runs, MPI's start-up blocks if a peer is stuck. This alarm ends the run instead.
+    constexpr double least_start_up_s = 60;
+    alarm(static_cast<unsigned>(std::max(least_start_up_s, job.options.watchdog_s)));
+    MpiWorld world;
+    Rank rank(job, world);
+    alarm(0);
+    rank.run([&](const RunResult& result) {
+        if (!hand_over_report(packed(result))) report(result);
+    });
+}
+
+RunResult run_on_this_host(const Job& job, const std::vector<std::string>& arguments) {
+    const LaunchResult launched =
+        launch_ranks(static_cast<int>(job.layout().gpus()), arguments, job.options.stream == stdout);
+    if (launched.report) return unpacked<RunResult>(*launched.report);
+    if (launched.was_interrupted)
+        return {Verdict::fails,
+                {{"interrupted", Severity::error, "The run was interrupted before its ranks could report.",
+                  "start it again"}}};
+    RunResult lost{Verdict::fails,
+                   {{"ranks-lost", Severity::error, "The ranks ended with none left to report.",
+                     "see any message above, and look in the system log for what ended them, such as the "
+                     "out-of-memory killer"}}};
+    if (job.layout().gpus() == 1) lost.culprit_ranks = {0};
+    return lost;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,55 @@
+#include "engine/serve/transcripts.hpp"
+
+#include "base/files.hpp"
+#include "base/mixing.hpp"
+
+namespace rankcast {
+
+std::int32_t Transcripts::token_at(RequestId request, int position) const {
+    const int prompt_tokens = (*job_.load.requests)[request].prompt_tokens;
+    if (position >= prompt_tokens) return outputs_[request].output.token_ids[position - prompt_tokens];
+    if (!job_.prompts.empty()) return job_.prompts[request][position];
+    const std::uint64_t key = random_at(~job_.options.seed, position < job_.shared_prefix_tokens ? 0 : request + 1);
+    return static_cast<std::int32_t>(random_at(key, position) % job_.model.vocabulary);
+}
+
+float Transcripts::next_uniform(RequestId request) const {
+    return uniform_at(random_at(job_.options.seed, request), outputs_[request].output.token_ids.size());
+}
+
+void Transcripts::add(RequestId request, std::int32_t token, std::span<const float> logits, bool is_last) {
+    Growing& growing = outputs_[request];
+    growing.output.token_ids.push_back(token);
+    growing.logits.insert(growing.logits.end(), logits.begin(), logits.end());
+    growing.has_ended = is_last;
+    if (!job_.tokenizer) return;
+    growing.output.text += growing.text.push(job_.tokenizer->bytes_of(token));
+    if (is_last) growing.output.text += growing.text.finish();
+    if (job_.options.stream != nullptr) stream_new_text();
+}
+
+void Transcripts::stream_new_text() {
+    std::FILE* stream = job_.options.stream;
+    for (; streaming_ < outputs_.size(); ++streaming_, streamed_bytes_ = 0) {
+        const std::string& text = outputs_[streaming_].output.text;
+        std::fwrite(text.data() + streamed_bytes_, 1, text.size() - streamed_bytes_, stream);
+        streamed_bytes_ = text.size();
+        if (!outputs_[streaming_].has_ended) break;
+        std::fputc('\n', stream);
+    }
+    std::fflush(stream);
+}
+
+std::vector<RunResult::Output> Transcripts::finish() {
+    std::vector<RunResult::Output> outputs;
+    std::string logit_bytes;
+    for (Growing& growing : outputs_) {
+        outputs.push_back(std::move(growing.output));
+        logit_bytes.append(reinterpret_cast<const char*>(growing.logits.data()),
+                           growing.logits.size() * sizeof(float));
+    }
+    if (job_.options.logits_file) write_text_file(*job_.options.logits_file, logit_bytes);
+    return outputs;
+}
+
+}  // namespace rankcast

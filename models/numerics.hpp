@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "models/config.hpp"
+#include "models/model.hpp"
+
+namespace rankcast {
+
+/// What computing a model takes beyond its shape.
+struct Numerics {
+    float norm_epsilon = 0;
+    std::vector<float> inverse_frequencies;  ///< of the rotary positions, one for each pair in a head
+    float rotation_scale = 1;
+    int longest_context = 0;  ///< that those frequencies hold for
+    std::vector<bool> layer_is_windowed;
+};
+
+/// Refuses, by name, a model that the forward pass would not compute rightly.
+Numerics read_numerics(const Config& config, const Model& model);
+
+/// The `eos_token_id` of a config.json or a generation_config.json: one id or several.
+std::vector<int> read_end_tokens(const Config& config);
+
+}  // namespace rankcast

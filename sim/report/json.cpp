@@ -1,0 +1,50 @@
+#include "sim/report/json.hpp"
+
+#include <fmt/format.h>
+
+namespace rankcast {
+
+Json findings_json(const std::vector<Finding>& findings) {
+    Json list = Json::array();
+    for (const Finding& finding : findings) {
+        list.push_back({{"id", finding.id},
+                        {"severity", name_in(severity_names, finding.severity)},
+                        {"message", finding.message},
+                        {"fix", finding.fix}});
+    }
+    return list;
+}
+
+void add_layout(Json& json, const Layout& layout) {
+    json.update({{"tp", layout.tp}, {"pp", layout.pp}, {"dp", layout.dp}, {"gpus", layout.gpus()}});
+}
+
+void add_latencies(Json& json, const Metrics& metrics) {
+    for (const auto& [latency, summary] : metrics.latencies) {
+        const std::string name = name_in(latency_names, latency);
+        json[fmt::format("mean_{}_ms", name)] = summary.mean_ms;
+        json[fmt::format("median_{}_ms", name)] = summary.ms_by_percentile.at(median_percentile);
+        for (const auto& [percentile, value_ms] : summary.ms_by_percentile)
+            json[fmt::format("p{}_{}_ms", percentile, name)] = value_ms;
+    }
+}
+
+void add_metrics(Json& json, const Metrics& metrics) {
+    json.update({{"completed", metrics.completed},
+                 {"duration", metrics.duration_s},
+                 {"total_input_tokens", metrics.input_tokens},
+                 {"total_output_tokens", metrics.output_tokens},
+                 {"request_throughput", metrics.request_throughput()},
+                 {"output_throughput", metrics.output_throughput()},
+                 {"total_token_throughput", metrics.total_token_throughput()}});
+    add_latencies(json, metrics);
+}
+
+Json verdict_json(Verdict verdict, const std::vector<Finding>& findings, const Model& model) {
+    return {{"verdict", name_in(verdict_names, verdict)},
+            {"findings", findings_json(findings)},
+            {"model", model.name},
+            {"parameters", parameter_count(model)}};
+}
+
+}  // namespace rankcast

@@ -1,0 +1,52 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "sim/report/json.hpp"
+#include "sim/report/reports.hpp"
+#include "sim/report/text_parts.hpp"
+
+namespace rankcast {
+
+std::string as_json(const RunReport& report) {
+    const RunResult& result = report.result;
+    Json json = verdict_json(result.verdict, result.findings, report.model);
+    add_layout(json, report.layout);
+    json["culprit_ranks"] = result.culprit_ranks;
+    if (!result.trace_file.empty()) json["trace_file"] = result.trace_file;
+    if (!result.metrics) return dumped(json);
+
+    add_metrics(json, *result.metrics);
+    json.update({{"steps", result.steps},
+                 {"preemptions", result.preemptions},
+                 {"kv_cache_tokens", report.kv_cache_tokens}});
+    for (const RunResult::RankMemory& memory : result.memory) {
+        json["rank_memory"].push_back(
+            {{"weights", memory.weights}, {"kv_cache", memory.kv_cache}, {"peak_resident", memory.peak_resident}});
+    }
+    for (const RunResult::Output& output : result.outputs)
+        json["outputs"].push_back({{"text", output.text}, {"token_ids", output.token_ids}});
+    return dumped(json);
+}
+
+std::string as_text(const RunReport& report) {
+    const RunResult& result = report.result;
+    std::string text;
+    for (const RunResult::Output& output : result.outputs) {
+        if (report.shown == RunReport::Shown::text) text += output.text + "\n";
+        if (report.shown == RunReport::Shown::token_ids)
+            text += fmt::format("{}\n", fmt::join(output.token_ids, ","));
+    }
+    if (report.shown != RunReport::Shown::nothing && result.metrics) text += "\n";
+    text += fmt::format("Model    {}\nLayout   TP {} x PP {} x DP {} on the CPU\nVerdict  {}\n",
+                        printable(report.model.name), report.layout.tp, report.layout.pp, report.layout.dp,
+                        name_in(verdict_names, result.verdict));
+    text += list_findings(result.findings);
+    if (result.metrics)
+        text += describe_throughput(*result.metrics, result.steps, result.preemptions) + "\n" +
+                latency_table(*result.metrics);
+    if (!result.trace_file.empty())
+        text += fmt::format("\nEach rank's last operations are in {}\n", printable(result.trace_file));
+    return text;
+}
+
+}  // namespace rankcast

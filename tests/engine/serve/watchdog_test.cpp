@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/program.hpp"
+
+namespace rankcast::testing {
+namespace {
+
+using nlohmann::json;
+
+const std::string tiny = "run --model examples/tiny-model --load-format dummy --watchdog 1 ";
+
+/// Starts a long run at TP2 x PP2, signals one rank (or `launcher`) once it is serving, and waits for its end.
+Finished disturb(const std::string& target, const std::string& signal, const std::string& trace_file) {
+    return run_shell(fmt::format(
+        "tests/engine/serve/disturb.sh {} {} rankcast {} --tp 2 --pp 2 --json --num-prompts 100 --max-num-seqs 1"
+        " --input-len 8 --output-len 60000 --trace-output {}",
+        target, signal, tiny, trace_file));
+}
+
+std::set<int> ranks_in_trace(const std::string& path) {
+    std::set<int> ranks;
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+        const json entry = json::parse(line);
+        if (entry.contains("op")) ranks.insert(entry.at("rank").get<int>());
+    }
+    return ranks;
+}
+
+}  // namespace
+
+TEST_CASE("the founding hangs really hang, and the watchdog explains them as the simulator does") {
+    const auto [flags, culprits, word] = GENERATE(table<std::string, std::vector<int>, std::string>({
+        {"--tp 2 --pp 2 --worker-ranks 0,1,3,2 --driver-selection by-position", {2}, "driver"},
+        {"--tp 4 --stream-consumers rank0", {1, 2, 3}, "stream"},
+    }));
+    const std::string load = " --num-prompts 1 --input-len 5 --output-len 3";
+    const json real = result_of(tiny + flags + load);
+    const std::string trace_file = real.at("trace_file");
+    CHECK(ranks_in_trace(trace_file).size() == 4);
+    std::filesystem::remove(trace_file);
+    CHECK(real.at("verdict") == "deadlock");
+    CHECK(real.at("culprit_ranks") == culprits);
+    CHECK_THAT(real.at("findings").dump(), has(word));
+    CHECK(real.at("findings") ==
+          result_of("simulate --model examples/tiny-model --topology 4xCPU --engine reference " + flags + load)
+              .at("findings"));
+}
+
+TEST_CASE("each rank in turn is killed or frozen, and is named; no process stays") {
+    const int rank = GENERATE(0, 1, 2, 3);
+    const auto [signal, id] =
+        GENERATE(table<std::string, std::string>({{"KILL", "rank-died"}, {"STOP", "rank-silent"}}));
+    const ScratchFolder folder;
+    const Finished finished = disturb(std::to_string(rank), signal, folder.path() + "/trace");
+    INFO(signal << " rank " << rank << "\n" << finished.output << finished.errors);
+    REQUIRE(finished.status == 1);
+    const json result = finished.json();
+    CHECK(result.at("findings").at(0).at("id") == id);
+    CHECK(result.at("culprit_ranks") == std::vector{rank});
+    std::set<int> survivors{0, 1, 2, 3};
+    survivors.erase(rank);
+    CHECK(ranks_in_trace(folder.path() + "/trace") == survivors);
+}
+
+TEST_CASE("Ctrl-C shows where every rank was, and no process stays") {
+    const ScratchFolder folder;
+    const Finished finished = disturb("launcher", "INT", folder.path() + "/trace");
+    INFO(finished.output << finished.errors);
+    REQUIRE(finished.status == 1);
+    CHECK(finished.json().at("findings").at(0).at("id") == "interrupted");
+    CHECK(ranks_in_trace(folder.path() + "/trace").size() == 4);
+}
+
+}  // namespace rankcast::testing
