@@ -1,9 +1,11 @@
 # Installs what is missing and calls CMake. The build itself is described in CMakeLists.txt.
 
 PYTHON_TOOLS := .venv/bin
+# PyTorch takes gigabytes, so all checkouts share one copy.
+REFERENCE_VENV ?= $(HOME)/.cache/rankcast/reference-venv
 MICROBENCHMARKS ?= ../shared/data/microbench
 
-.PHONY: build demo test sanitize lint format curves bench deps lint-deps clean
+.PHONY: build demo test test-reference sanitize lint format curves deps lint-deps clean
 
 build: build/build.ninja
 	cmake --build build --target rankcast
@@ -16,6 +18,13 @@ test: deps
 	cmake --preset release $(CMAKE_FLAGS)
 	cmake --build --preset release
 	ctest --preset release
+
+test-reference: deps build/build.ninja
+	@scripts/install-packages scripts/tool-packages.txt
+	@test -x $(REFERENCE_VENV)/bin/pip || python3 -m venv $(REFERENCE_VENV)
+	$(REFERENCE_VENV)/bin/pip install --quiet --disable-pip-version-check -r tests/reference/requirements.txt
+	cmake --build build --target rankcast encode_lines
+	RANKCAST_REFERENCE_PYTHON=$(REFERENCE_VENV)/bin/python ctest --preset release --verbose -R against_transformers
 
 sanitize: deps
 	cmake --preset sanitize
@@ -33,14 +42,11 @@ curves: build/build.ninja
 	cmake --build build --target rankcast-fit
 	build/rankcast-fit $(MICROBENCHMARKS) sim/cost/curves.yaml
 
-bench: build
-	bench/simulate_speed.py $(BENCH_FLAGS)
-
 deps:
 	@scripts/install-packages scripts/packages.txt
 
 lint-deps: deps
-	@scripts/install-packages scripts/lint-packages.txt
+	@scripts/install-packages scripts/tool-packages.txt
 	@test -x $(PYTHON_TOOLS)/pip || python3 -m venv .venv
 	@$(PYTHON_TOOLS)/pip install --quiet --disable-pip-version-check -r scripts/lint-requirements.txt
 
