@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time `rankcast run` beside llama.cpp on one model: prefill, and decode at batch 1 and 16.
 
-The programs take turns on the same cores, and each figure is the median of its runs. llama.cpp is tried with and
-without pinned threads, and its better median counts.
+The programs take turns on the same cores, and each figure is the median of its runs. llama.cpp is tried with
+several settings, and its best median counts.
 """
 
 import argparse
@@ -29,6 +29,7 @@ CASES = [
     Case("decode, batch 16", 16, 32, 48),
 ]
 PREFILL_REPEATS = 3
+LLAMA_SETTINGS = ["", "--cpu-mask {mask} --cpu-strict 1", "-ub 128"]
 
 
 def output_of(command: list[object], threads: int) -> str:
@@ -54,12 +55,12 @@ def run_rankcast(args: argparse.Namespace, case: Case, threads: int) -> tuple[fl
     return 1000 * tokens / result[milliseconds], result["rank_memory"][0]["weights"]
 
 
-def run_llama(args: argparse.Namespace, case: Case, threads: int, pinned: bool) -> float:
+def run_llama(args: argparse.Namespace, case: Case, threads: int, setting: str) -> float:
     mask = sum(1 << core for core in sorted(os.sched_getaffinity(0))[:threads])
     common = ["-m", args.gguf, "-t", threads, "-fa", "on", *args.llama_flags.split()]
-    common += ["--cpu-mask", hex(mask), "--cpu-strict", 1] if pinned else []
+    common += setting.format(mask=hex(mask)).split()
     if case.batch > 1:
-        sizes = ["-npp", case.prompt_tokens, "-ntg", case.new_tokens, "-npl", case.batch, "-c", 4096]
+        sizes = ["-npp", case.prompt_tokens, "-ntg", case.new_tokens, "-npl", case.batch, "-c", 4096, "-kvu"]
         text = output_of([args.llama / "llama-batched-bench", *common, *sizes, "--output-format", "jsonl"], threads)
         return float(json.loads(text.strip().splitlines()[-1])["speed_tg"])
     if case.new_tokens:
@@ -88,12 +89,12 @@ def main() -> None:
             for _ in range(args.rounds):
                 speed, weight_bytes = run_rankcast(args, case, threads)
                 samples["ours"].append(speed)
-                samples["pinned"].append(run_llama(args, case, threads, pinned=True))
-                samples["free"].append(run_llama(args, case, threads, pinned=False))
+                for setting in LLAMA_SETTINGS:
+                    samples[setting].append(run_llama(args, case, threads, setting))
                 if case.new_tokens:
                     samples["GB/s"].append(float(output_of([args.build / "rankcast-bandwidth", threads], threads)))
             median = {name: statistics.median(values) for name, values in samples.items()}
-            ours, peer = median["ours"], max(median["pinned"], median["free"])
+            ours, peer = median["ours"], max(median[setting] for setting in LLAMA_SETTINGS)
             line = f"{case.name:18}{threads:8}{ours:10.0f}{peer:11.0f}{ours / peer:7.2f}"
             if case.new_tokens:
                 share = ours / case.batch * weight_bytes / 1e9 / median["GB/s"]

@@ -1,16 +1,16 @@
 // rankcast-bandwidth THREADS: prints the best rate, in GB/s, at which that many threads read main memory.
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
-#include <thread>
 #include <vector>
 
 #include "base/field.hpp"
 #include "base/units.hpp"
-#include "engine/cpu/pages.hpp"
+#include "engine/cpu/thread_pool.hpp"
 
 namespace {
 
@@ -40,7 +40,7 @@ read_all(const std::uint64_t* words, std::size_t count, std::size_t streams) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    const auto threads = static_cast<std::size_t>(argc == 2 ? rankcast::parse_integer(argv[1]).value_or(0) : 0);
+    const auto threads = static_cast<int>(argc == 2 ? rankcast::parse_integer(argv[1]).value_or(0) : 0);
     if (threads < 1 || threads > 1024) {
         std::fputs("usage: rankcast-bandwidth THREADS\n", stderr);
         return 2;
@@ -48,20 +48,24 @@ int main(int argc, char** argv) {
     const std::shared_ptr<std::byte> memory = rankcast::cpu::HugePageArena().take(gibibyte);
     std::memset(memory.get(), 1, gibibyte);
     const auto* words = reinterpret_cast<const std::uint64_t*>(memory.get());
-    const std::size_t share_words = gibibyte / sizeof(std::uint64_t) / threads;
+    constexpr int parts = 256;
+    constexpr std::size_t part_words = gibibyte / sizeof(std::uint64_t) / parts;
 
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    std::vector<int> cores;
+    for (int core = 0; core < CPU_SETSIZE; ++core) {
+        if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+    }
+    rankcast::cpu::ThreadPool pool(threads, std::ssize(cores) >= threads ? cores : std::vector<int>());
+
+    std::vector<std::uint64_t> results(parts);
     double best_gb_per_s = 0;
-    for (const std::size_t streams : {1, 2, 4, 1, 2, 4, 1, 2, 4}) {
-        std::vector<std::uint64_t> results(threads);
+    for (int trial = 0; trial < 15; ++trial) {
         const auto start = std::chrono::steady_clock::now();
-        {
-            std::vector<std::jthread> readers(threads);
-            for (std::size_t thread = 0; thread < threads; ++thread) {
-                readers[thread] = std::jthread([&, thread] {
-                    results[thread] = read_all(words + thread * share_words, share_words, streams);
-                });
-            }
-        }
+        pool.run(parts, [&](int part, int /*thread*/) {
+            results[part] = read_all(words + part * part_words, part_words, 1 << trial % 3);
+        });
         const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
         best_gb_per_s = std::max(best_gb_per_s, gibibyte / rankcast::bytes_per_gigabyte / elapsed.count());
     }
