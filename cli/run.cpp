@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -11,6 +13,16 @@
 
 namespace rankcast {
 namespace {
+
+/// Every rank opens the files again, in a process that does not have this one's pipes.
+void refuse_pipes(const Settings& settings) {
+    for (const char* name : {"config", "requests", "trace-output", "logits-output"}) {
+        const std::optional<Field> field = settings.find(name);
+        std::error_code absent;
+        if (field && std::filesystem::is_other(field->path(), absent))
+            field->refuse("ranks cannot share a pipe or a device", "use an ordinary file");
+    }
+}
 
 /// A run can be long, so a file that could not be written at its end is refused at its start.
 std::optional<std::string> output_path(const Settings& settings, const std::string& name) {
@@ -44,6 +56,7 @@ RunOptions read_run_options(const Settings& settings, const JobSpec& spec) {
 
 JobSpec read_job_spec(const Settings& settings) {
     refuse_operands(settings);
+    refuse_pipes(settings);
     if (const auto backend = settings.find("backend")) backend->index_in({"cpu"});
     JobSpec spec{settings.required("model", "HuggingFaceTB/SmolLM2-135M-Instruct")};
     if (const auto format = settings.find("load-format"))

@@ -102,6 +102,14 @@ std::int64_t rank_kv_bytes_per_token(const Model& model, int tp, int layers, KvD
     return std::int64_t{2} * layers * Shard(model, tp).kv_heads * model.head_size * bytes_per_value(dtype);
 }
 
+std::vector<Finding> context_warnings(const Model& model, int max_model_len) {
+    if (max_model_len <= model.max_positions) return {};
+    return {
+        {"context-past-model-limit", Severity::warning,
+         fmt::format("--max-model-len {} is above the model's own limit of {}", max_model_len, model.max_positions),
+         "lower it; vLLM needs VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 to start with it"}};
+}
+
 std::vector<Finding> tensor_split_faults(const Model& model, int tp) {
     std::optional<Finding> fault = first_split_fault(model, tp);
     if (!fault) return {};

@@ -40,6 +40,9 @@ std::int64_t parameter_count(const Model& model);
 std::int64_t rank_weight_bytes(const Model& model, int tp, const StageContents& stage);
 std::int64_t rank_kv_bytes_per_token(const Model& model, int tp, int layers, KvDtype dtype);
 
+/// A warning if `max_model_len` is more than the model was made for.
+std::vector<Finding> context_warnings(const Model& model, int max_model_len);
+
 /// Why the model cannot be sliced over `tp` ranks; empty if it can.
 std::vector<Finding> tensor_split_faults(const Model& model, int tp);
 

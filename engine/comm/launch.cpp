@@ -11,6 +11,7 @@
 #include <fstream>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -97,45 +98,48 @@ std::vector<std::string> mpirun_command(int ranks, const std::vector<std::string
     _exit(not_found_status);
 }
 
-/// Orphaned descendants become this process's children, so killing children until there are none ends them all.
-void kill_descendants() {
-    do {
-        std::ifstream children(fmt::format("/proc/self/task/{}/children", getpid()));
-        for (pid_t child = 0; children >> child;) kill(child, SIGKILL);
-    } while (wait(nullptr) > 0 || errno == EINTR);
+void catch_interruptions() {
+    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
+        const auto previous = std::signal(signal, [](int /*signal*/) { was_interrupted = 1; });
+        if (signal == SIGHUP && previous == SIG_IGN) std::signal(signal, SIG_IGN);  // under nohup
+    }
 }
 
 }  // namespace
 
-LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, bool keeps_standard_output) {
-    constexpr double grace_after_interrupt_s = 5;
+LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, double watchdog_s,
+                          bool keeps_standard_output) {
+    constexpr double grace_s = 4;  // for the ranks' own watchdogs, which have more to say
     const RunFolder folder;
     setenv(report_variable, folder.report_file().c_str(), 1);
     write_text_file(folder.report_file() + ".arguments", packed(arguments));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-        std::signal(signal, [](int /*signal*/) { was_interrupted = 1; });
-    }
+    catch_interruptions();
     const pid_t mpirun = fork();
     if (mpirun < 0) throw std::system_error(errno, std::generic_category(), "fork");
     if (mpirun == 0) become_mpirun(mpirun_command(ranks, arguments, folder), keeps_standard_output);
 
+    RankProcesses processes(mpirun);
     int status = 0;
-    std::optional<double> deadline_s;
-    while (!path_exists(folder.report_file()) && waitpid(mpirun, &status, WNOHANG) == 0 &&
-           (!deadline_s || steady_s() < *deadline_s)) {
-        if (was_interrupted != 0 && !deadline_s) {
+    double deadline_s = std::numeric_limits<double>::infinity();
+    bool has_passed_on_interrupt = false;
+    while (waitpid(mpirun, &status, WNOHANG) == 0 && steady_s() < deadline_s) {
+        if (was_interrupted != 0 && !std::exchange(has_passed_on_interrupt, true)) {
             kill(mpirun, SIGUSR1);  // it passes this one on to the ranks
-            deadline_s = steady_s() + grace_after_interrupt_s;
+            deadline_s = std::min(deadline_s, steady_s() + grace_s);
         }
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+        if (path_exists(folder.report_file()) || processes.are_lost(ranks, watchdog_s + grace_s)) {
+            // mpirun may still hold the end of the ranks' streamed text, or of their error messages.
+            deadline_s = std::min(deadline_s, steady_s() + (keeps_standard_output ? grace_s : 0.1));
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
-    kill_descendants();
+    processes.kill_all();
     if (WIFEXITED(status) && WEXITSTATUS(status) == not_found_status) {
         throw InputError("run", "mpirun cannot be started",
                          "install Open MPI (on Debian, openmpi-bin) and put it on the PATH");
     }
-    LaunchResult result{std::nullopt, was_interrupted != 0};
+    LaunchResult result{std::nullopt, was_interrupted != 0, processes.fault()};
     if (path_exists(folder.report_file())) result.report = bytes_of(folder.report_file());
     return result;
 }

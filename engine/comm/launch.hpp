@@ -4,16 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "engine/comm/rank_processes.hpp"
+
 namespace rankcast {
 
 struct LaunchResult {
     std::optional<std::string> report;  ///< what a rank handed over; nothing if all were lost first
     bool was_interrupted = false;
+    std::optional<RankProcesses::Fault> fault;
 };
 
 /// Starts this program again under mpirun, as `ranks` processes on this host, and waits for one of them to hand
 /// over a report. However that goes, none of them is left when this returns.
-LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, bool keeps_standard_output);
+LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, double watchdog_s,
+                          bool keeps_standard_output);
 
 /// The arguments that `launch_ranks` was given, on a rank that it started; anywhere else, `own_arguments`.
 std::vector<std::string> launched_arguments(const std::vector<std::string>& own_arguments);

@@ -86,7 +86,8 @@ MpiWorld::CoreShare MpiWorld::share_cores(std::optional<int> threads) const {
     const auto rivals = std::count_if(processes_.begin(), processes_.end(), is_rival);
     const std::vector<int> cores = allowed_cores();
     CoreShare share{threads.value_or(std::max(1, static_cast<int>(std::ssize(cores) / rivals)))};
-    if (std::ssize(cores) < rivals * share.threads) return share;
+    share.is_oversubscribed = std::ssize(cores) < rivals * share.threads;
+    if (std::ssize(cores) != rivals * share.threads) return share;
     const auto first =
         cores.begin() + std::count_if(processes_.begin(), processes_.begin() + rank_, is_rival) * share.threads;
     share.cores.assign(first, first + share.threads);

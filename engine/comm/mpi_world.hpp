@@ -39,7 +39,9 @@ public:
 
     struct CoreShare {
         int threads = 1;
-        std::vector<int> cores;  ///< one for each thread, or none if the host's ranks have too few and must share
+        bool is_oversubscribed = false;
+        /// One for each thread. None unless the run takes exactly all cores: two smaller runs would pick the same.
+        std::vector<int> cores;
     };
 
     MpiWorld();

@@ -14,6 +14,7 @@ enum WatchdogSubject { heartbeat, testimony, dismissal };
 volatile std::sig_atomic_t caught_signal = 0;
 
 constexpr double look_interval_s = 0.01;
+constexpr double letter_delay_s = 0.05;
 /// After a death mpirun leaves the other ranks a second or two, so the inquiry must be brief.
 constexpr double inquiry_after_death_s = 0.4;
 constexpr double inquiry_s = 1.5;
@@ -25,6 +26,7 @@ Watchdog::Watchdog(const MpiWorld& world, const Layout& layout, double timeout_s
       replica_(world.rank() / layout.replica_ranks()),
       timeout_s_(timeout_s),
       mailbox_(world),
+      dismissals_(world),
       last_progress_s_(steady_s()),
       has_news_(layout.dp, 0),
       last_heard_s_(world.size(), last_progress_s_),
@@ -80,14 +82,14 @@ void Watchdog::read_letters(double now_s) {
         if (letter->subject == heartbeat && letter->bytes.at(replica_) != 0) last_progress_s_ = now_s;
         if (letter->subject == testimony)
             testimonies_[letter->sender] = unpacked<Testimony>(std::move(letter->bytes));
-        if (letter->subject == dismissal) is_dismissed_ = true;
     }
+    if (dismissals_.take()) is_dismissed_ = true;
 }
 
-void Watchdog::tell_all(int subject, const std::string& bytes) {
+void Watchdog::tell_all(Mailbox& mailbox, int subject, const std::string& bytes) {
     for (int rank = 0; rank < world_.size(); ++rank) {
         try {
-            if (rank != world_.rank() && !has_died(rank)) mailbox_.post(rank, subject, bytes);
+            if (rank != world_.rank() && !has_died(rank)) mailbox.post(rank, subject, bytes);
         } catch (const CommunicationError&) {
             // That rank will count as silent.
         }
@@ -107,13 +109,15 @@ void Watchdog::keep_reading(double duration_s, const std::function<bool()>& is_d
 
 std::optional<std::vector<Testimony>> Watchdog::hold_inquiry(const Testimony& own) {
     testimonies_[world_.rank()] = own;
-    tell_all(testimony, packed(own));
+    tell_all(mailbox_, testimony, packed(own));
     const auto all_have_spoken = [&] {
         for (int rank = 0; rank < world_.size(); ++rank) {
             if (!testimonies_[rank] && !has_died(rank)) return false;
         }
         return true;
     };
+    // A rank that is woken after the others have reported must find its dismissal before it judges them dead.
+    keep_reading(letter_delay_s, [] { return false; });
     keep_reading(inquiry_after_death_s, all_have_spoken);
     // A death on another host shows only as mpirun's signal.
     keep_reading(inquiry_s - inquiry_after_death_s, [&] { return caught_signal == SIGTERM || all_have_spoken(); });
@@ -134,8 +138,8 @@ std::optional<std::vector<Testimony>> Watchdog::hold_inquiry(const Testimony& ow
 }
 
 void Watchdog::dismiss() {
-    tell_all(dismissal, "");
-    keep_reading(0.02, [] { return false; });
+    tell_all(dismissals_, dismissal, "");
+    keep_reading(letter_delay_s, [] { return false; });
 }
 
 }  // namespace rankcast

@@ -73,7 +73,7 @@ public:
 private:
     void beat(double now_s);
     void read_letters(double now_s);
-    void tell_all(int subject, const std::string& bytes);
+    void tell_all(Mailbox& mailbox, int subject, const std::string& bytes);
     void keep_reading(double duration_s, const std::function<bool()>& is_done);
     bool has_died(int rank) const;
 
@@ -81,6 +81,7 @@ private:
     int replica_;
     double timeout_s_;
     Mailbox mailbox_;
+    Mailbox dismissals_;  ///< apart, or one could wait behind a long testimony whose sender has gone
     double next_look_s_ = 0;
     double next_beat_s_ = 0;
     double last_progress_s_;

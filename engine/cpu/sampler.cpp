@@ -89,7 +89,8 @@ Sampler::Prefix Sampler::shortest_prefix(const LogitRow& logits, const Enough& e
 
 std::int32_t Sampler::choose(const LogitRow& logits, const Sampling& sampling, float uniform) {
     const Candidate best = most_likely(logits);
-    if (sampling.temperature == 0 || !std::isfinite(best.logit)) return best.id;
+    if (!std::isfinite(best.logit)) return no_token;
+    if (sampling.temperature == 0) return best.id;
     largest_logit_ = best.logit;
 
     Tally kept = fill_bins(logits, sampling.temperature);

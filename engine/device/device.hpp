@@ -83,6 +83,9 @@ struct DeviceLimits {
     int context_tokens = 0;
 };
 
+/// What a sampler may give for a row whose logits are not finite.
+inline constexpr std::int32_t no_token = -1;
+
 struct Sampling {
     float temperature = 0;  ///< 0 takes the largest logit, and the lowest id among equals
     int top_k = 0;          ///< 0 for all; applied before `top_p`

@@ -40,6 +40,7 @@ public:
     Checkpoint(const std::string& folder, const Model& model) {
         for (const std::string& path : weight_files(folder)) files_.emplace_back(path);
         for (const TensorSpec& tensor : all_tensors(model)) found_[tensor.name] = find(tensor, folder);
+        refuse_contradictions(folder, model);
         // A device holds these as one matrix.
         for (int index = 0; index < model.layers; ++index) {
             const LayerTensors layer(model, index);
@@ -75,6 +76,34 @@ private:
         StoredDtype dtype = StoredDtype::bf16;
         const std::byte* data = nullptr;
     };
+
+    /// Tensors that the config would leave unread, although they would change the result.
+    void refuse_contradictions(const std::string& folder, const Model& model) const {
+        const std::string fix = "use the config.json and the weights of one and the same model";
+        std::set<std::string> names;
+        for (const SafetensorsFile& file : files_) {
+            for (const auto& [name, tensor] : file.tensors()) {
+                if (!names.insert(name).second)
+                    throw InputError(file.path(), in_quotes(name) + " is also in another shard",
+                                     "download the model again");
+            }
+        }
+        if (names.contains(LayerTensors(model, model.layers).down.name)) {
+            throw InputError(folder,
+                             fmt::format("the weights have more layers than config.json's {}", model.layers), fix);
+        }
+        TensorSpec head = embedding_tensor(model);
+        head.name = "lm_head.weight";
+        if (!model.tied_embeddings || !names.contains(head.name)) return;
+        // Many checkpoints store a tied head twice. A head that was trained apart differs from its first row on.
+        const Found stored = find(head, folder);
+        const Found& tied = found_.at(embedding_tensor(model).name);
+        if (stored.dtype != tied.dtype ||
+            std::memcmp(stored.data, tied.data, std::size_t{1} * model.hidden * bytes_per_value(tied.dtype)) != 0) {
+            throw InputError(folder, "config.json ties the embeddings, but lm_head.weight differs from them",
+                             "set tie_word_embeddings to false");
+        }
+    }
 
     Found find(const TensorSpec& wanted, const std::string& folder) const {
         const std::map<std::string, StoredDtype> dtypes{

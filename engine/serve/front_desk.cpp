@@ -45,9 +45,10 @@ std::vector<int> FrontDesk::unanswered_global_ranks() const {
 }
 
 RunResult FrontDesk::result() {
-    RunResult result{.metrics = recorder_.summary(job_.options.percentiles), .outputs = transcripts_.finish()};
+    RunResult result{.metrics = recorder_.summary(job_.options.percentiles)};
     result.findings = missed_targets(*result.metrics, job_.options.targets, "under this load");
     if (!result.findings.empty()) result.verdict = Verdict::misses_targets;
+    transcripts_.finish(result);
     for (const FrontEndDriver& driver : drivers_) {
         result.steps += driver.steps();
         result.preemptions += driver.preemptions();

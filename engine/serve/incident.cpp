@@ -61,7 +61,7 @@ RunResult judge(const Job& job, const std::vector<Testimony>& testimonies,
         return incident(
             Verdict::fails, "rank-failed", {alarm.rank},
             fmt::format("An error stopped {}: {}", name_processes({alarm.rank}, processes), alarm.detail),
-            "if memory ran out, lower --max-num-seqs or --max-num-batched-tokens, or use more ranks");
+            "if it ran out of memory, lower --max-num-seqs or --max-num-batched-tokens, or use more ranks");
     }
     if (const std::vector<int> dead = ranks_that_are(Health::dead, testimonies); !dead.empty()) {
         return incident(Verdict::deadlock, "rank-died", dead,

@@ -76,6 +76,7 @@ void add_load(const JobSpec& spec, Job& job) {
     if (prompts > 0) load.count = prompts;
     job.load = make_load(load, job.findings);
     job.shared_prefix_tokens = load.prefix_tokens;
+    append(job.findings, context_warnings(job.model, context_tokens));
     if (prompts > 0) add_prompts(spec, context_tokens, job);
     if (job.load.longest_request_tokens() > context_tokens) {
         throw InputError(load.trace_path.value_or("--input-len"),

@@ -1,5 +1,6 @@
 #include "engine/serve/rank.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -38,7 +39,7 @@ public:
           mailbox_(world),
           watchdog_(world, job.layout(), job.options.watchdog_s) {
         if (world.rank() == 0) desk_.emplace(job, mailbox_, watchdog_);
-        world.set_waiting([this] { attend(); }, cores_.cores.empty());
+        world.set_waiting([this] { attend(); }, cores_.is_oversubscribed);
     }
 
     /// Ends the process, once the result has gone to `report` on one of the ranks.
@@ -164,19 +165,24 @@ void serve_as_rank(const Job& job, const std::function<void(const RunResult&)>& 
 }
 
 RunResult run_on_this_host(const Job& job, const std::vector<std::string>& arguments) {
-    const LaunchResult launched =
-        launch_ranks(static_cast<int>(job.layout().gpus()), arguments, job.options.stream == stdout);
+    const LaunchResult launched = launch_ranks(static_cast<int>(job.layout().gpus()), arguments,
+                                               job.options.watchdog_s, job.options.stream == stdout);
     if (launched.report) return unpacked<RunResult>(*launched.report);
     if (launched.was_interrupted)
         return {Verdict::fails,
                 {{"interrupted", Severity::error, "The run was interrupted before its ranks could report.",
                   "start it again"}}};
-    RunResult lost{Verdict::fails,
-                   {{"ranks-lost", Severity::error, "The ranks ended with none left to report.",
-                     "see any message above, and look in the system log for what ended them, such as the "
-                     "out-of-memory killer"}}};
-    if (job.layout().gpus() == 1) lost.culprit_ranks = {0};
-    return lost;
+    if (!launched.fault) {
+        return {Verdict::fails,
+                {{"ranks-lost", Severity::error, "mpirun ended before any rank could report.",
+                  "see its messages above"}}};
+    }
+    const auto [rank, is_stopped] = *launched.fault;
+    const Finding finding{is_stopped ? "rank-silent" : "rank-died", Severity::error,
+                          fmt::format("The run cannot go on: rank {} {}, and no other rank could report.", rank,
+                                      is_stopped ? "is frozen" : "died"),
+                          "see any message above, and look in the system log for what stopped it"};
+    return {Verdict::deadlock, {finding}, {rank}};
 }
 
 }  // namespace rankcast

@@ -1,5 +1,7 @@
 #include "engine/serve/rank_executor.hpp"
 
+#include <algorithm>
+
 #include "base/packing.hpp"
 
 namespace rankcast {
@@ -51,6 +53,8 @@ void RankExecutor::step(Worker& worker) {
             ReplyMessage reply{op.has_tokens};
             if (op.has_tokens)
                 reply.tokens.assign(forward_.sampled_tokens().begin(), forward_.sampled_tokens().end());
+            if (std::count(reply.tokens.begin(), reply.tokens.end(), no_token) > 0)
+                throw std::runtime_error("the logits are not finite, so the weights are probably damaged");
             if (op.has_tokens && job_.options.logits_file) reply.logits = forward_.download_logits();
             front_end_.reply(reply);
             break;

@@ -1,5 +1,6 @@
 #include "engine/serve/transcripts.hpp"
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/mixing.hpp"
 
@@ -40,16 +41,19 @@ void Transcripts::stream_new_text() {
     std::fflush(stream);
 }
 
-std::vector<RunResult::Output> Transcripts::finish() {
-    std::vector<RunResult::Output> outputs;
+void Transcripts::finish(RunResult& result) {
     std::string logit_bytes;
     for (Growing& growing : outputs_) {
-        outputs.push_back(std::move(growing.output));
+        result.outputs.push_back(std::move(growing.output));
         logit_bytes.append(reinterpret_cast<const char*>(growing.logits.data()),
                            growing.logits.size() * sizeof(float));
     }
-    if (job_.options.logits_file) write_text_file(*job_.options.logits_file, logit_bytes);
-    return outputs;
+    try {
+        if (job_.options.logits_file) write_text_file(*job_.options.logits_file, logit_bytes);
+    } catch (const InputError& error) {
+        result.findings.push_back(
+            {"logits-not-written", Severity::warning, error.what(), "give another --logits-output"});
+    }
 }
 
 }  // namespace rankcast

@@ -22,8 +22,8 @@ public:
     /// `logits` may be empty.
     void add(RequestId request, std::int32_t token, std::span<const float> logits, bool is_last);
 
-    /// Also writes the logits file, if one was asked for.
-    std::vector<RunResult::Output> finish();
+    /// Moves the outputs into `result`, and writes the logits file if one was asked for.
+    void finish(RunResult& result);
 
 private:
     struct Growing {

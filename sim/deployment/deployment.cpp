@@ -177,12 +177,7 @@ Load accepted_load(const Setup& setup, const Load& load, std::vector<Finding>& f
                          with_commas(setup.max_model_len()), with_commas(load.longest_request_tokens())),
              fmt::format("set --max-model-len {}, or shorten the requests", load.longest_request_tokens())});
     }
-    if (setup.max_model_len() > model.max_positions) {
-        findings.push_back({"context-past-model-limit", Severity::warning,
-                            fmt::format("--max-model-len {} is above the model's own limit of {}",
-                                        setup.max_model_len(), model.max_positions),
-                            "lower it, or set VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 on the real server"});
-    }
+    append(findings, context_warnings(model, setup.max_model_len()));
     const std::string name = lower_case(model.name.substr(model.name.rfind('/') + 1));
     for (const char* mark : {"fp8", "fp4", "int8", "int4", "awq", "gptq"}) {
         if (model.weights.bits < 16 || name.find(mark) == std::string::npos) continue;

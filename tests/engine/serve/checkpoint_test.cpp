@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -9,6 +10,7 @@
 #include "models/hub_cache.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/program.hpp"
 #include "tests/support/setups.hpp"
 
 namespace rankcast::testing {
@@ -97,6 +99,25 @@ TEST_CASE("a header that lies is refused with the tensor and the lie") {
     }
     CHECK_THAT(refusal_of_file(lacking.bytes()), has("model.layers.3.mlp.up_proj.weight is missing"));
     CHECK_THAT(refusal_of_file("version https://git-lfs.github.com/spec/v1\n"), has("git lfs pull"));
+}
+
+TEST_CASE("weights that contradict the config, or are not numbers, give no tokens") {
+    const ScratchFolder folder;
+    Shard shard = whole_checkpoint();
+    std::fill(shard.values.begin() + 1, shard.values.end(), NAN);
+    folder.write("model.safetensors", shard.bytes());
+    Model other = model;
+    other.layers = 2;
+    CHECK_THAT(refusal_of([&] { open_checkpoint(folder.path(), other); }), has("more layers"));
+    other = model;
+    other.tied_embeddings = true;
+    CHECK_THAT(refusal_of([&] { open_checkpoint(folder.path(), other); }), has("ties the embeddings"));
+
+    std::filesystem::copy(source_path("examples/tiny-model/config.json"), folder.path());
+    const json result =
+        result_of(fmt::format("run --prompt-token-ids 1,2 --model {0} --trace-output {0}/trace", folder.path()));
+    CHECK(result.at("verdict") == "fails");
+    CHECK_THAT(result.at("findings").dump(), has("not finite"));
 }
 
 TEST_CASE("a file cut anywhere, or with any digit of its header changed, is refused") {

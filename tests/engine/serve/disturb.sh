@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# disturb.sh RANK|launcher SIGNAL COMMAND...: starts a four-rank run, signals one of its processes once the ranks are
+# disturb.sh RANKS RANK|launcher SIGNAL COMMAND...: starts a run, signals one of its processes once the ranks are
 # at work, and exits with the run's status; or with 99 if any of its processes is still there afterwards.
 set -u
-target=$1 signal=$2
-shift 2
+ranks=$1 target=$2 signal=$3
+shift 3
 
 # The run's processes inherit this mark, which tells them from any others on the machine.
 mark="RANKCAST_TEST_RUN=$$-$RANDOM"
@@ -20,7 +20,7 @@ is_watching() {
 
 env "$mark" "$@" &
 launcher=$!
-for rank in 0 1 2 3; do
+for ((rank = 0; rank < ranks; rank++)); do
     until is_watching $rank; do
         ((SECONDS < 60)) || { kill $launcher; exit 98; }
         sleep 0.05

@@ -149,6 +149,7 @@ TEST_CASE("bad input to run exits 2 before any rank starts") {
              {tiny + "--prompt-token-ids 1,300", "vocabulary of 300"},
              {tiny + "--prompt ''", "no tokens"},
              {tiny + "--prompt a --num-prompts 3", "prompts are given"},
+             {tiny + "--requests /dev/zero", "ordinary file"},
              {tiny + "--tp 16 --dp 32", "limit of 256"},
              {tiny + "--trace-output absent/trace", "cannot be written"},
              {tiny + "--model Mixtral-8x7B-v0.1", "does not run 'mixtral'"},

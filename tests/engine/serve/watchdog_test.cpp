@@ -15,12 +15,13 @@ using nlohmann::json;
 
 const std::string tiny = "run --model examples/tiny-model --load-format dummy --watchdog 1 ";
 
+const std::string long_run =
+    "rankcast " + tiny + "--json --num-prompts 100 --max-num-seqs 1 --input-len 8 --output-len 60000 ";
+
 /// Starts a long run at TP2 x PP2, signals one rank (or `launcher`) once it is serving, and waits for its end.
 Finished disturb(const std::string& target, const std::string& signal, const std::string& trace_file) {
-    return run_shell(fmt::format(
-        "tests/engine/serve/disturb.sh {} {} rankcast {} --tp 2 --pp 2 --json --num-prompts 100 --max-num-seqs 1"
-        " --input-len 8 --output-len 60000 --trace-output {}",
-        target, signal, tiny, trace_file));
+    return run_shell(fmt::format("tests/engine/serve/disturb.sh 4 {} {} {} --tp 2 --pp 2 --trace-output {}", target,
+                                 signal, long_run, trace_file));
 }
 
 std::set<int> ranks_in_trace(const std::string& path) {
@@ -67,6 +68,30 @@ TEST_CASE("each rank in turn is killed or frozen, and is named; no process stays
     std::set<int> survivors{0, 1, 2, 3};
     survivors.erase(rank);
     CHECK(ranks_in_trace(folder.path() + "/trace") == survivors);
+}
+
+TEST_CASE("a lone rank that is killed or frozen is named by the launcher") {
+    const auto [signal, id] =
+        GENERATE(table<std::string, std::string>({{"KILL", "rank-died"}, {"STOP", "rank-silent"}}));
+    const Finished finished = run_shell(fmt::format("tests/engine/serve/disturb.sh 1 0 {} {}", signal, long_run));
+    REQUIRE(finished.status == 1);
+    CHECK(finished.json().at("findings").at(0).at("id") == id);
+    CHECK(finished.json().at("culprit_ranks") == std::vector{0});
+}
+
+TEST_CASE("under the user's own mpirun a frozen rank is reported once, although mpirun wakes it") {
+    const ScratchFolder folder;
+    const int rank = GENERATE(0, 1);
+    const Finished finished = run_shell(fmt::format(
+        "tests/engine/serve/disturb.sh 2 {} STOP mpirun --allow-run-as-root --oversubscribe --mca btl self,vader"
+        " --mca plm_rsh_agent false -n 2 {} --tp 2 --trace-output {}/trace",
+        rank, long_run, folder.path()));
+    CHECK(finished.json().at("culprit_ranks") == std::vector{rank});
+}
+
+TEST_CASE("the launcher leaves alone the processes that it did not start") {
+    const Finished finished = run_shell("bash -c 'exec rankcast " + tiny + "--prompt a --json > >(cat)' | cat");
+    CHECK(finished.json().at("verdict") == "ok");
 }
 
 TEST_CASE("Ctrl-C shows where every rank was, and no process stays") {
