@@ -1,73 +1,118 @@
-// rankcast-bandwidth THREADS: prints the best rate, in GB/s, at which that many threads read main memory.
+// Prints the rate in GB/s at which some threads can read memory, which bounds decode.
 
 #include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
+#include <charconv>
 #include <chrono>
 #include <cstring>
 #include <vector>
 
-#include "base/field.hpp"
 #include "base/units.hpp"
+#include "engine/cpu/pages.hpp"
 #include "engine/cpu/thread_pool.hpp"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bench/memory_bandwidth.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace rankcast::HWY_NAMESPACE {
 namespace {
 
-using rankcast::gibibyte;
+namespace hn = hwy::HWY_NAMESPACE;
 
-/// Several streams at once can keep more reads in flight than one. The caller takes the best count.
-#if defined(__x86_64__)
-__attribute__((target_clones("avx512f", "avx2", "default")))
-#endif
-std::uint64_t
-read_all(const std::uint64_t* words, std::size_t count, std::size_t streams) {
-    constexpr std::size_t burst_words = 32;
-    constexpr std::size_t ahead_words = 512;
-    const std::size_t stream_words = count / streams;
-    std::uint64_t sums[burst_words] = {};
-    for (std::size_t at = 0; at + burst_words <= stream_words; at += burst_words) {
-        for (std::size_t stream = 0; stream < streams; ++stream) {
-            const std::uint64_t* burst = words + stream * stream_words + at;
-            for (std::size_t line = 0; line < burst_words; line += 8)
-                __builtin_prefetch(burst + ahead_words + line, 0, 2);
-            for (std::size_t word = 0; word < burst_words; ++word) sums[word] += burst[word];
+/// Sums `streams` equal parts of the words side by side, prefetching so many words ahead in each.
+std::uint32_t sum_words(const std::uint32_t* words, std::int64_t count, int streams, int prefetch_words) {
+    constexpr int line_words = cpu::cache_line_bytes / sizeof *words;
+    const hn::CappedTag<std::uint32_t, line_words> tag;
+    const std::int64_t stream_words = count / streams;
+    auto sums = hn::Zero(tag);
+    for (std::int64_t at = 0; at < stream_words; at += line_words) {
+        for (const std::uint32_t* line = words + at; line < words + count; line += stream_words) {
+            if (prefetch_words > 0) __builtin_prefetch(line + prefetch_words, 0, 2);
+#pragma GCC unroll 4
+            for (std::size_t lane = 0; lane < line_words; lane += hn::Lanes(tag)) {
+                sums = hn::Add(sums, hn::Load(tag, line + lane));
+            }
         }
     }
-    return *std::max_element(std::begin(sums), std::end(sums));
+    return hn::GetLane(hn::SumOfLanes(tag, sums));
 }
 
 }  // namespace
+}  // namespace rankcast::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
-int main(int argc, char** argv) {
-    const auto threads = static_cast<int>(argc == 2 ? rankcast::parse_integer(argv[1]).value_or(0) : 0);
-    if (threads < 1 || threads > 1024) {
-        std::fputs("usage: rankcast-bandwidth THREADS\n", stderr);
-        return 2;
-    }
-    const std::shared_ptr<std::byte> memory = rankcast::cpu::HugePageArena().take(gibibyte);
-    std::memset(memory.get(), 1, gibibyte);
-    const auto* words = reinterpret_cast<const std::uint64_t*>(memory.get());
-    constexpr int parts = 256;
-    constexpr std::size_t part_words = gibibyte / sizeof(std::uint64_t) / parts;
+#if HWY_ONCE
+namespace rankcast {
+namespace {
 
+HWY_EXPORT(sum_words);
+
+constexpr std::int64_t buffer_bytes = 2 * gibibyte;
+constexpr std::int64_t task_bytes = 4 * mebibyte;
+constexpr int tasks = buffer_bytes / task_bytes;
+constexpr std::int64_t task_words = task_bytes / sizeof(std::uint32_t);
+/// Each timing reads the next part of the buffer: short enough that some escape other programs' interruptions, and
+/// last read too long ago to be in a cache.
+constexpr int timed_tasks = tasks / 8;
+constexpr int rounds = 32;
+
+std::vector<int> allowed_cores() {
     cpu_set_t allowed;
+    CPU_ZERO(&allowed);
     sched_getaffinity(0, sizeof allowed, &allowed);
     std::vector<int> cores;
     for (int core = 0; core < CPU_SETSIZE; ++core) {
         if (CPU_ISSET(core, &allowed)) cores.push_back(core);
     }
-    rankcast::cpu::ThreadPool pool(threads, std::ssize(cores) >= threads ? cores : std::vector<int>());
-
-    std::vector<std::uint64_t> results(parts);
-    double best_gb_per_s = 0;
-    for (int trial = 0; trial < 15; ++trial) {
-        const auto start = std::chrono::steady_clock::now();
-        pool.run(parts, [&](int part, int /*thread*/) {
-            results[part] = read_all(words + part * part_words, part_words, 1 << trial % 3);
-        });
-        const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-        best_gb_per_s = std::max(best_gb_per_s, gibibyte / rankcast::bytes_per_gigabyte / elapsed.count());
-    }
-    fmt::print("{:.1f}\n", best_gb_per_s);
+    return cores;
 }
+
+/// CPUs differ in the pattern of reads that they serve fastest, so this tries several.
+double best_bytes_per_second(cpu::ThreadPool& pool) {
+    const auto memory = std::reinterpret_pointer_cast<std::uint32_t>(cpu::HugePageArena().take(buffer_bytes));
+    // Pages that were never written are all one page of zeros, which stays in the cache.
+    pool.run(tasks,
+             [&](int task, int /*thread*/) { std::memset(memory.get() + task * task_words, 1, task_bytes); });
+
+    std::atomic<std::uint32_t> sum = 0;  // so that the reads cannot be optimised away
+    double best = 0;
+    int first_task = 0;
+    for (int round = 0; round < rounds; ++round) {
+        for (const int streams : {1, 2, 4, 8}) {
+            for (const int prefetch_words : {0, 1024}) {
+                const auto start = std::chrono::steady_clock::now();
+                pool.run(timed_tasks, [&](int task, int /*thread*/) {
+                    const std::uint32_t* words = memory.get() + (first_task + task) * task_words;
+                    sum += HWY_DYNAMIC_DISPATCH(sum_words)(words, task_words, streams, prefetch_words);
+                });
+                const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+                best = std::max(best, timed_tasks * task_bytes / elapsed.count());
+                first_task = (first_task + timed_tasks) % tasks;
+            }
+        }
+    }
+    return best;
+}
+
+}  // namespace
+}  // namespace rankcast
+
+int main(int argc, char** argv) {
+    const std::vector<int> cores = rankcast::allowed_cores();
+    const std::string_view argument = argc == 2 ? argv[1] : "";
+    int threads = 0;
+    const char* const end = argument.data() + argument.size();
+    if (std::from_chars(argument.data(), end, threads).ptr != end || threads < 1 || threads > std::ssize(cores)) {
+        fmt::print(stderr, "usage: rankcast-bandwidth THREADS, from 1 to {}\n", cores.size());
+        return 2;
+    }
+    rankcast::cpu::ThreadPool pool(threads, cores);
+    fmt::print("{:.1f}\n", rankcast::best_bytes_per_second(pool) / rankcast::bytes_per_gigabyte);
+}
+#endif

@@ -54,12 +54,15 @@ void PackedMatrix::pack(const MatrixSource& source, int first_slot) {
     const int group_bytes = kernel_.interleaved_inputs * value_bytes;
     const auto scatter = group_bytes == 2 ? scatter_row<2> : scatter_row<4>;
     const std::int64_t row_bytes = std::int64_t{inputs_} * value_bytes;
+    const bool rounds = source.dtype == StoredDtype::f32 && kernel_.precision == Precision::bfloat16;
+    const StoredDtype kept_dtype = rounds ? StoredDtype::bf16 : source.dtype;
     std::vector<std::byte> rows(std::int64_t{outputs_per_panel()} * inputs_ * sizeof(float));
     for (int index = 0; index < panels(); ++index) {
         const int first_row = index * outputs_per_panel();
         const int count = std::min(outputs_per_panel(), outputs_ - first_row);
         source.read(first_row, count, rows.data());
-        convert(rows.data(), std::int64_t{count} * inputs_, source.dtype, kernel_.weight_dtype);
+        convert(rows.data(), std::int64_t{count} * inputs_, source.dtype, kept_dtype);
+        convert(rows.data(), std::int64_t{count} * inputs_, kept_dtype, kernel_.weight_dtype);
         std::byte* slots = panels_.get() + index * panel_bytes() + first_slot * group_bytes;
         for (int row = 0; row < count; ++row) {
             scatter(rows.data() + row * row_bytes, row_bytes, slots + row * group_bytes);

@@ -29,6 +29,7 @@ struct TileProduct {
 
 /// Each sum has one accumulator, which takes the inputs in order. So no row's bits depend on the rest of its tile.
 struct ProductKernel {
+    Precision precision = Precision::bfloat16;
     StoredDtype weight_dtype = StoredDtype::bf16;
     /// A panel is [group of inputs][output][input of the group], with so many inputs in a group.
     int interleaved_inputs = 1;

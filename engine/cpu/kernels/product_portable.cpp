@@ -90,7 +90,8 @@ void multiply(const TileProduct& product) {
 }
 
 ProductKernel choose_product(StoredDtype weight_dtype, Precision precision) {
-    ProductKernel kernel{.weight_dtype = weight_dtype,
+    ProductKernel kernel{.precision = precision,
+                         .weight_dtype = weight_dtype,
                          .bytes_per_activation = sizeof(float),
                          .pack_row = pack_row<Precision::float32>,
                          .multiply = multiply<float>};
