@@ -5,7 +5,7 @@ versions:
     chunked-prefill: true
     prefill-first: false
     prefix-caching: false
-    batch-limits: [{tokens: 2048, sequences: 256}]
+    batch-limits: [{tokens: 2048, sequences: 64}]  # more would add logits to hold, on a CPU that is already busy
     checks-limits-at-start: false
     memory-utilization: 0.9
     kv-free-fraction: 1
