@@ -11,8 +11,10 @@ namespace rankcast {
 enum class Severity { error, warning };
 inline constexpr std::array<std::string_view, 2> severity_names{"error", "warning"};
 
-enum class Verdict { ok, misses_targets, deadlock, fails };
-inline constexpr std::array<std::string_view, 4> verdict_names{"ok", "misses-targets", "deadlock", "fails"};
+/// From the best to the worst.
+enum class Verdict { ok, misses_targets, unknown, unsafe, deadlock, mismatch, fails };
+inline constexpr std::array<std::string_view, 7> verdict_names{"ok",       "misses-targets", "unknown", "unsafe",
+                                                               "deadlock", "mismatch",       "fails"};
 
 /// Something wrong with a deployment, as opposed to something wrong with how it was described.
 struct Finding {

@@ -15,10 +15,10 @@
 namespace rankcast {
 namespace {
 
-using Environment = std::map<std::string, Field>;
+using Variables = std::map<std::string, Field>;
 
-Environment read_environment(const Settings& settings) {
-    Environment environment;
+Variables read_environment(const Settings& settings) {
+    Variables environment;
     for (const Field& entry : settings.all("env")) {
         const std::size_t equals = entry.text.find('=');
         const std::string name = entry.text.substr(0, equals);
@@ -34,7 +34,7 @@ Environment read_environment(const Settings& settings) {
     return environment;
 }
 
-std::optional<Field> variable(const Environment& environment, const std::string& name) {
+std::optional<Field> variable(const Variables& environment, const std::string& name) {
     return environment.contains(name) ? std::optional(environment.at(name)) : std::nullopt;
 }
 
@@ -72,7 +72,7 @@ void note_mixed_gpus(const Cluster& cluster, std::vector<std::string>& assumptio
     }
 }
 
-void note_unused_variables(const Environment& environment, std::vector<std::string>& assumptions) {
+void note_unused_variables(const Variables& environment, std::vector<std::string>& assumptions) {
     const std::vector<std::string> modelled{"CUDA_VISIBLE_DEVICES", "VLLM_PP_LAYER_PARTITION", "NCCL_P2P_DISABLE"};
     for (const auto& [name, value] : environment) {
         if (std::count(modelled.begin(), modelled.end(), name) > 0) continue;
@@ -91,7 +91,7 @@ Setup read_setup(const Settings& settings, const std::string& nodes_setting,
     note_inherited_curves(loaded.cluster, assumptions);
 
     note_mixed_gpus(loaded.cluster, assumptions);
-    const Environment environment = read_environment(settings);
+    const Variables environment = read_environment(settings);
     note_unused_variables(environment, assumptions);
     if (const auto no_peers = variable(environment, "NCCL_P2P_DISABLE"); no_peers && no_peers->boolean()) {
         loaded.cluster = loaded.cluster.without_peer_transfers();

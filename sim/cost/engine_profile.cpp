@@ -7,6 +7,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "base/version.hpp"
 #include "base/yaml.hpp"
 
 namespace rankcast {
@@ -14,24 +15,6 @@ namespace rankcast {
 std::span<const EmbeddedFile> engine_profile_files();
 
 namespace {
-
-/// The release numbers of a version as pip prints it. A release candidate behaves as its release does.
-std::vector<int> release_numbers(const Field& version) {
-    std::string_view text = trimmed(version.text);
-    if (text.starts_with('v')) text.remove_prefix(1);
-    text = text.substr(0, text.find_first_not_of("0123456789."));
-    if (text.ends_with('.')) text.remove_suffix(1);
-    std::vector<int> numbers;
-    for (const std::string& part : split(text, '.')) {
-        const auto number = parse_integer(part);
-        if (!number || *number > limits::tokens) {
-            version.refuse(in_quotes(version.text) + " is not a version", "write it as pip does: 0.10.2, 1.1.0rc2");
-        }
-        numbers.push_back(static_cast<int>(*number));
-    }
-    while (!numbers.empty() && numbers.back() == 0) numbers.pop_back();
-    return numbers;
-}
 
 std::vector<EngineProfile::BatchLimits> read_batch_limits(const Yaml& tiers) {
     std::vector<EngineProfile::BatchLimits> all;

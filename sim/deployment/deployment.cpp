@@ -95,21 +95,6 @@ std::vector<Finding> memory_faults(const Setup& setup, const Replica& replica, i
 
 }  // namespace
 
-SchedulerConfig scheduler_config(const EngineProfile& engine, const EngineFlags& flags, const GpuSheet& gpu,
-                                 int max_model_len) {
-    const EngineProfile::BatchLimits& limits = engine.batch_limits_for(gpu);
-    SchedulerConfig config;
-    config.admission = flags.admission.value_or(engine.admission);
-    config.chunked_prefill = flags.chunked_prefill.value_or(engine.chunked_prefill);
-    // An engine that batches prompts apart for want of chunking mixes them in once chunking is switched on.
-    config.prefill_first = engine.prefill_first && (engine.chunked_prefill || !config.chunked_prefill);
-    // A default gives way to the limit that the user did set.
-    config.token_budget = flags.token_budget.value_or(
-        std::max({limits.tokens, flags.max_sequences.value_or(0), config.chunked_prefill ? 0 : max_model_len}));
-    config.max_sequences = flags.max_sequences.value_or(std::min(limits.sequences, config.token_budget));
-    return config;
-}
-
 const Replica& Deployment::tightest_replica() const {
     return *std::min_element(replicas.begin(), replicas.end(), [](const Replica& a, const Replica& b) {
         return a.scheduler.kv_blocks < b.scheduler.kv_blocks;

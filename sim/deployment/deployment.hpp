@@ -6,6 +6,7 @@
 #include "engine/core/program.hpp"
 #include "loads/load.hpp"
 #include "sim/deployment/memory.hpp"
+#include "sim/deployment/scheduler_defaults.hpp"
 #include "sim/deployment/setup.hpp"
 
 namespace rankcast {
@@ -34,10 +35,6 @@ struct Deployment {
     /// One replica on its own GPUs, with no others.
     Deployment replica_alone(int replica) const;
 };
-
-/// The user's limits, with the engine's defaults for the rest. The KV blocks and the window are left unset.
-SchedulerConfig scheduler_config(const EngineProfile& engine, const EngineFlags& flags, const GpuSheet& gpu,
-                                 int max_model_len);
 
 /// Places the layout and budgets its memory. It must be able to hold a request of `longest_request_tokens`.
 Deployment deploy(std::shared_ptr<const Setup> setup, const Layout& layout, int longest_request_tokens);

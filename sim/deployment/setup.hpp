@@ -29,6 +29,17 @@ struct EngineFlags {
     bool quantize_at_load = false;
 };
 
+using Environment = std::map<std::string, std::string>;
+
+/// What the user said of the machines. Whatever is unset is not known.
+struct Hosts {
+    std::optional<std::int64_t> open_files;  ///< `ulimit -n`; the largest value stands for `unlimited`
+    std::optional<std::int64_t> shm_bytes;
+    std::optional<bool> is_container;
+    std::optional<Field> nccl_version;
+    std::map<int, Environment> node_environments;  ///< by node; they override the variables that all nodes share
+};
+
 /// All of a deployment but its layout: what `plan` holds fixed.
 struct Setup {
     Model model;
@@ -37,7 +48,8 @@ struct Setup {
     EngineProfile engine;
     EngineFlags flags;
     LaunchRules launch;
-    std::map<std::string, std::string> environment;
+    Environment environment;
+    Hosts hosts;
     bool checks_engine_rules = true;
 
     int max_model_len() const { return flags.max_model_len.value_or(model.max_positions); }
