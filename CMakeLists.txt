@@ -49,7 +49,7 @@ include(cmake/library.cmake)
 
 foreach(folder base models topologies loads
         engine/core engine/device engine/cpu engine/text engine/model engine/comm engine/serve
-        sim/cost sim/deployment sim/simgrid sim/plan sim/report cli)
+        sim/cost sim/deployment sim/hazards sim/simgrid sim/plan sim/report cli)
     add_subdirectory(${folder})
 endforeach()
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/finding.hpp"
+
+namespace rankcast {
+
+struct Condition;
+struct Deployment;
+
+/// A reported way for a deployment to hang or fail. docs/hazards.md describes the files that hold them.
+struct Hazard {
+    std::string id;
+    Severity severity = Severity::warning;
+    std::string summary;  ///< one line, for lists
+    std::string message;  ///< with `{fact}` still to be filled in, as is `fix`
+    std::string fix;
+    std::string source;    ///< URLs, parted by spaces
+    std::string versions;  ///< the range in words; `condition` includes it
+    std::string unless;    ///< the id of an earlier rule that speaks for this one, or empty
+    std::shared_ptr<const Condition> condition;
+};
+
+/// A rule that may apply, but lacks an input.
+struct Unchecked {
+    std::string id;
+    std::vector<std::string> needs;  ///< a flag to give, or a clause that starts with "whether"
+
+    bool operator==(const Unchecked&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(id, needs);
+    }
+};
+
+struct HazardReport {
+    std::vector<Finding> findings;
+    std::vector<Unchecked> unchecked;
+};
+
+std::vector<Hazard> built_in_hazards();
+
+/// Reads a rule file, or each .yaml and .yml file of a folder in the order of their names.
+std::vector<Hazard> read_hazards(const std::string& path);
+
+/// Each rule appears at most once in the report, however many nodes it holds on.
+HazardReport check_hazards(const std::vector<Hazard>& hazards, const Deployment& deployment);
+
+}  // namespace rankcast

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "sim/deployment/deployment.hpp"
+#include "sim/hazards/hazards.hpp"
+#include "tests/support/setups.hpp"
+
+namespace rankcast::testing {
+
+/// A deployment to vary one fact at a time. Each change gives a copy.
+struct Scene {
+    std::string topology = "8xH100-SXM";
+    Layout layout;
+    std::string version;
+    std::string engine = "vllm";
+    int nodes = 1;
+    WeightDtype dtype = WeightDtype::bf16;
+    EngineFlags flags;
+    Environment environment;
+    Hosts hosts;
+
+    template <class Value>
+    Scene with(Value Scene::*member, const std::type_identity_t<Value>& value) const {
+        Scene changed = *this;
+        changed.*member = value;
+        return changed;
+    }
+    Scene on(const std::string& machines) const { return with(&Scene::topology, machines); }
+    Scene split(int tp, int pp = 1, int dp = 1) const { return with(&Scene::layout, {tp, pp, dp}); }
+    Scene at(const std::string& release) const { return with(&Scene::version, release); }
+    Scene env(const Environment& variables) const { return with(&Scene::environment, variables); }
+    Scene host(const Hosts& facts) const { return with(&Scene::hosts, facts); }
+    Scene eager() const { return with(&Scene::flags, {.enforce_eager = true}); }
+    Scene plain_all_reduce() const { return with(&Scene::flags, {.disable_custom_all_reduce = true}); }
+
+    Deployment deployed() const {
+        const Cluster cluster = load_cluster({{topology}, {}, Field{std::to_string(nodes)}}).cluster;
+        const auto release = version.empty() ? std::nullopt : std::optional(Field{version});
+        return deploy(std::make_shared<const Setup>(Setup{load_model({"Meta-Llama-3-8B"}, dtype),
+                                                          cluster,
+                                                          visible_gpus(cluster, {}),
+                                                          load_engine_profile({engine}, release),
+                                                          flags,
+                                                          {},
+                                                          environment,
+                                                          hosts}),
+                      layout, 100);
+    }
+};
+
+/// The ids in a report: `!` marks an error, and `?` a rule that is unchecked.
+inline std::string ids_in(const HazardReport& report, bool with_unchecked = true) {
+    std::string ids;
+    for (const Finding& finding : report.findings)
+        ids += " " + finding.id + (finding.severity == Severity::error ? "!" : "");
+    for (const Unchecked& rule : report.unchecked) ids += with_unchecked ? " " + rule.id + "?" : "";
+    return ids.empty() ? ids : ids.substr(1);
+}
+
+}  // namespace rankcast::testing

@@ -1,0 +1,1 @@
+rankcast_test(hazards SOURCES hazards/rules_test.cpp hazards/rule_files_test.cpp LIBRARIES rankcast_hazards)
