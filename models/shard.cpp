@@ -43,6 +43,44 @@ std::int64_t plain_values(const Model& model, const Shard& shard, const StageCon
     return values;
 }
 
+/// What a rank's share of the MLP's width must be a multiple of; 0 if any will do.
+int mlp_input_multiple(const Model& model) {
+    const Quantization& weights = model.weights;
+    if (model.experts == 0) return weights.group_inputs;
+    if (weights.dtype == WeightDtype::mxfp4) return 0;  // vLLM pads these experts
+    // It halves the groups of AWQ and GPTQ experts until they fit, repeating their scales.
+    constexpr int smallest_group = 32;
+    const bool is_integer = weights.dtype == WeightDtype::int4 || weights.dtype == WeightDtype::int8;
+    int group = weights.group_inputs;
+    while (is_integer && group % 2 == 0 && group / 2 >= smallest_group) group /= 2;
+    return group;
+}
+
+/// No rank's slice may cut through the weights that share a scale.
+std::optional<Finding> quantization_fault(const Model& model, int tp) {
+    const Shard shard(model, tp);
+    for (const auto& [inputs, group] : {std::pair(model.mlp_width, mlp_input_multiple(model)),
+                                        std::pair(model.heads * model.head_size, model.weights.group_inputs)}) {
+        if (group == 0 || (inputs / tp) % group == 0) continue;
+        return Finding{
+            "quantization-groups", Severity::error,
+            fmt::format("TP {} does not divide the {:g} quantisation groups of {} in a matrix of {} inputs", tp,
+                        static_cast<double>(inputs) / group, group, inputs)};
+    }
+    // Fused matrices are checked part by part.
+    const int block = model.weights.group_outputs;
+    for (const auto& [part, outputs] :
+         {std::pair("MLP", shard.mlp_width), std::pair("query", shard.heads * model.head_size),
+          std::pair("key and value", shard.kv_heads * model.head_size)}) {
+        if (block == 0 || outputs % block == 0) continue;
+        return Finding{"quantization-blocks", Severity::error,
+                       fmt::format("TP {} leaves a rank {} {} outputs, which is not a whole number of quantisation "
+                                   "blocks of {}",
+                                   tp, outputs, part, block)};
+    }
+    return std::nullopt;
+}
+
 std::optional<Finding> first_split_fault(const Model& model, int tp) {
     const auto fault = [&](const char* id, const std::string& what) {
         return Finding{id, Severity::error, fmt::format("TP {} does not divide {}", tp, what), ""};
@@ -60,14 +98,7 @@ std::optional<Finding> first_split_fault(const Model& model, int tp) {
     if (model.mlp_width % tp != 0)
         return fault("mlp-not-divisible", fmt::format("the MLP width of {}", model.mlp_width));
 
-    const int group = model.weights.group_inputs;
-    for (const int inputs : {model.mlp_width, model.heads * model.head_size}) {
-        if (tp == 1 || group == 0 || (inputs / tp) % group == 0) continue;
-        return fault("quantization-groups",
-                     fmt::format("the {:g} quantisation groups of {} in a matrix of {} inputs",
-                                 static_cast<double>(inputs) / group, group, inputs));
-    }
-    return std::nullopt;
+    return tp == 1 ? std::nullopt : quantization_fault(model, tp);
 }
 
 }  // namespace

@@ -150,6 +150,32 @@ TEST_CASE("a split that does not divide names the size and the splits that do") 
     CHECK(fault(model_named("SmolLM2-135M"), 3) == "none");
 }
 
+TEST_CASE("a split may not cut through a quantisation group or block") {
+    const auto fault = [](const Model& model, int tp) {
+        const auto faults = tensor_split_faults(model, tp);
+        return faults.empty() ? "none" : faults.front().message;
+    };
+    const auto in_blocks = [](Model model, int outputs, int inputs) {
+        model.weights = Quantization::of(WeightDtype::fp8);
+        model.weights.group_outputs = outputs;
+        model.weights.group_inputs = inputs;
+        return model;
+    };
+    // A KV head of 64 is half a block, though the inputs divide.
+    CHECK(fault(in_blocks(model_named("Llama-3.2-1B"), 128, 128), 4) == "none");
+    CHECK_THAT(fault(in_blocks(model_named("Llama-3.2-1B"), 128, 128), 8), has("64 key and value outputs"));
+
+    const Model mixture = model_named("Qwen3-235B-A22B");  // experts 1,536 wide
+    CHECK(fault(in_blocks(mixture, 128, 128), 4) == "none");
+    CHECK_THAT(fault(in_blocks(mixture, 128, 128), 8), has("12 quantisation groups"));
+    CHECK_THAT(fault(in_blocks(mixture, 128, 64), 8), has("192 MLP outputs"));
+    CHECK(fault(in_blocks(mixture, 0, 0), 8) == "none");
+
+    CHECK(fault(load_model({"Qwen3-235B-A22B"}, WeightDtype::int4), 16) == "none");
+    CHECK_THAT(fault(load_model({"Qwen3-235B-A22B"}, WeightDtype::int4), 32), has("groups of 32"));
+    CHECK(fault(load_model({"Qwen3-235B-A22B"}, WeightDtype::mxfp4), 32) == "none");
+}
+
 TEST_CASE("a faulty config is refused with its key") {
     const auto refusal = [](const std::string& keys) { return refusal_of([&] { tiny_with(keys); }); };
     CHECK_THAT(refusal(R"("hidden_size": -1)"), has("config.json: hidden_size"));
