@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <limits>
+#include <map>
 #include <span>
 
 #include "base/embedded.hpp"
@@ -161,10 +162,12 @@ std::optional<FactValue> Fact::value_in(const Subject& subject) const {
 Fact fact_named(const Field& name, const std::vector<std::string>& also) {
     static const std::vector<Fact> facts = make_facts();
     if (lower_case(name.text).starts_with(variable_prefix)) return variable_named(name);
-    const std::string key = name_key(name.text);
-    for (const Fact& fact : facts) {
-        if (name_key(fact.name) == key) return fact;
-    }
+    static const std::map<std::string, const Fact*> by_key = [] {
+        std::map<std::string, const Fact*> index;
+        for (const Fact& fact : facts) index[name_key(fact.name)] = &fact;
+        return index;
+    }();
+    if (const auto found = by_key.find(name_key(name.text)); found != by_key.end()) return *found->second;
     std::vector<std::string> names = also;
     for (const Fact& fact : facts) names.push_back(fact.name);
     name.refuse(in_quotes(name.text) + " is not a fact",

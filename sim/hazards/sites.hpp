@@ -29,7 +29,7 @@ struct Site {
     bool has_peer_access = true;             ///< likewise
     std::set<std::string> uneven_variables;  ///< whose values differ between the replica's nodes
 
-    std::strong_ordering operator<=>(const Site&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+    auto operator<=>(const Site&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 struct SiteNodes {

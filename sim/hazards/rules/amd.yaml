@@ -13,7 +13,7 @@ rules:
       any: &uses-hipblaslt
         - env.TORCH_BLAS_PREFER_HIPBLASLT: {is-not: false}
         - weight-dtype: fp8
-    message: At TP {tp} with a limit of {open-files} open files, hipBLASLt cannot load its kernels and a worker crashes
+    message: At TP {tp} with a limit of {open-files} open files, hipBLASLt cannot load and a worker crashes
     fix: run `ulimit -n 131072` first; TORCH_BLAS_PREFER_HIPBLASLT=0 also avoids it, except with FP8 weights
     source: &report https://github.com/pytorch/pytorch/issues/137695
 

@@ -1,6 +1,6 @@
 version: 1
 rules:
-  # From 0.6.5 vLLM sets the variable itself. Lazy mode stopped being the default only later, in Gaudi software 1.21.
+  # From 0.6.5 vLLM sets the variable itself. Lazy mode was the default until later, in Gaudi software 1.21.
   - id: gaudi-lazy-collectives
     severity: error
     summary: HPU graphs cannot capture collectives that are not lazy

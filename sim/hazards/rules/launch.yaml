@@ -15,7 +15,7 @@ rules:
     summary: vLLM's own launcher needs as many ranks on each node
     versions: {vllm: {at-least: 0.11.1}}
     when: {even-nodes: false}
-    message: A replica has unequal shares on its {replica-nodes} nodes, and `vllm serve --nnodes` makes only equal ones
+    message: A replica has unequal shares of its {replica-nodes} nodes, which `vllm serve --nnodes` cannot give it
     fix: launch with --distributed-executor-backend ray, or use as many GPUs on each node
     source: https://github.com/vllm-project/vllm/pull/55111
 

@@ -30,7 +30,7 @@ rules:
     summary: ranks disagree on NCCL_CUMEM_ENABLE
     versions: any
     when: {vendor: nvidia, env.NCCL_CUMEM_ENABLE: {differs: true}}
-    message: NCCL_CUMEM_ENABLE differs between the nodes of a replica, and ranks that disagree on it can hang or crash
+    message: NCCL_CUMEM_ENABLE differs between the nodes of a replica, which can hang or crash its ranks
     fix: give it one value on every node, and in any outside process that joins the workers
     source: https://github.com/OpenRLHF/OpenRLHF/pull/604
 
@@ -40,7 +40,7 @@ rules:
     summary: SGLang's custom all-reduce assumes peer access
     versions: {sglang: any}
     when: {vendor: nvidia, tp: 2, peer-access: false, custom-all-reduce: true}
-    message: SGLang's custom all-reduce assumes peer access, which these {gpu} cards lack, and has crashed at start-up
+    message: SGLang's custom all-reduce assumes peer access, which these {gpu} cards lack, and may not start
     fix: add --disable-custom-all-reduce, or SGLang's --enable-p2p-check
     source: [https://github.com/sgl-project/sglang/pull/599, https://github.com/sgl-project/sglang/issues/4814]
 
