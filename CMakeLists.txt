@@ -39,6 +39,7 @@ find_package(fmt REQUIRED)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(simdjson REQUIRED)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
 pkg_check_modules(simgrid REQUIRED IMPORTED_TARGET simgrid>=3.32)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
@@ -49,7 +50,7 @@ include(cmake/library.cmake)
 
 foreach(folder base models topologies loads
         engine/core engine/device engine/cpu engine/text engine/model engine/comm engine/serve
-        sim/cost sim/deployment sim/hazards sim/simgrid sim/plan sim/report cli)
+        sim/cost sim/deployment sim/hazards sim/check sim/simgrid sim/plan sim/report cli)
     add_subdirectory(${folder})
 endforeach()
 

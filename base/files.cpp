@@ -17,7 +17,7 @@ namespace rankcast {
 
 namespace fs = std::filesystem;
 
-std::string read_text_file(const std::string& path, std::int64_t limit_bytes) {
+std::string read_file_bytes(const std::string& path, std::int64_t limit_bytes) {
     const auto refuse_past_limit = [&](std::uintmax_t bytes) {
         if (bytes <= static_cast<std::uintmax_t>(limit_bytes)) return;
         throw InputError(path, fmt::format("the file is past the limit of {} MiB", limit_bytes / mebibyte),
@@ -27,24 +27,28 @@ std::string read_text_file(const std::string& path, std::int64_t limit_bytes) {
     if (const std::uintmax_t bytes = fs::file_size(path, no_size); !no_size) refuse_past_limit(bytes);
 
     std::ifstream file(path, std::ios::binary);
-    std::string text;
+    std::string bytes;
     std::array<char, 65536> chunk{};
     while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
-        const std::string_view piece(chunk.data(), file.gcount());
-        if (piece.find('\0') != std::string_view::npos) {
-            throw InputError(path, "the file holds NUL bytes, so it is UTF-16 or not text",
-                             "save it as UTF-8 text");
-        }
-        text += piece;
-        refuse_past_limit(text.size());
+        bytes.append(chunk.data(), file.gcount());
+        refuse_past_limit(bytes.size());
     }
     if (!file.eof())
         throw InputError(path, fmt::format("cannot be read: {}", std::strerror(errno)), "check the path");
+    return bytes;
+}
 
+std::string as_file_text(std::string bytes, const std::string& path) {
+    if (bytes.find('\0') != std::string::npos)
+        throw InputError(path, "the file holds NUL bytes, so it is UTF-16 or not text", "save it as UTF-8 text");
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
-    if (trimmed(text).empty()) throw InputError(path, "the file is empty", "check that it was saved whole");
-    return text;
+    if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
+    if (trimmed(bytes).empty()) throw InputError(path, "the file is empty", "check that it was saved whole");
+    return bytes;
+}
+
+std::string read_text_file(const std::string& path, std::int64_t limit_bytes) {
+    return as_file_text(read_file_bytes(path, limit_bytes), path);
 }
 
 void write_text_file(const std::string& path, std::string_view text) {

@@ -6,6 +6,12 @@
 
 namespace rankcast {
 
+/// All of a file or a pipe.
+std::string read_file_bytes(const std::string& path, std::int64_t limit_bytes);
+
+/// What `read_text_file` makes of the bytes of `path`.
+std::string as_file_text(std::string bytes, const std::string& path);
+
 /// The text of a UTF-8 file or pipe, less any byte-order mark.
 std::string read_text_file(const std::string& path, std::int64_t limit_bytes);
 

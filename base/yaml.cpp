@@ -46,7 +46,11 @@ private:
             Yaml child = build(entry.second, entry.first.Scalar(), entry.first.Mark().line, depth + 1);
             if (!seen.insert(name_key(child.key_)).second)
                 child.refuse("the key is given twice", "keep one of them");
-            if (child.shape_ != Shape::nothing) map.children_.push_back(std::move(child));
+            if (child.shape_ == Shape::nothing) {
+                map.keys_without_values_.push_back(child.field_);
+            } else {
+                map.children_.push_back(std::move(child));
+            }
         }
     }
 
@@ -108,6 +112,12 @@ const Yaml& Yaml::at(std::string_view key) const {
     const Yaml* entry = find(key);
     if (entry == nullptr) refuse(fmt::format("the key '{}' is missing", key), fmt::format("add `{}: ...`", key));
     return *entry;
+}
+
+void Yaml::require_values() const {
+    for (const Field& key : keys_without_values_)
+        key.refuse("the key has no value", "give it one, or leave it out");
+    for (const Yaml& child : children_) child.require_values();
 }
 
 void Yaml::allow_only(const std::vector<std::string>& keys) const {

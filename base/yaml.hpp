@@ -33,6 +33,9 @@ public:
     /// The scalar under a required key.
     const Field& operator[](std::string_view key) const { return at(key).field(); }
 
+    /// Refuses a key with no value, where leaving it out would change what is meant.
+    void require_values() const;
+
     /// Refuses any other key, so that a misspelt one is never ignored.
     void allow_only(const std::vector<std::string>& keys) const;
 
@@ -48,6 +51,7 @@ private:
     std::string key_;
     Field field_;
     std::vector<Yaml> children_;
+    std::vector<Field> keys_without_values_;
 };
 
 }  // namespace rankcast

@@ -1,5 +1,6 @@
-add_executable(rankcast flags.cpp inputs.cpp list.cpp main.cpp plan.cpp run.cpp settings.cpp simulate.cpp)
+add_executable(rankcast
+    check.cpp flags.cpp hosts.cpp inputs.cpp list.cpp main.cpp plan.cpp run.cpp settings.cpp simulate.cpp)
 # SimGrid exports an MPI of its own, so the real one must come first in the search order.
 target_link_options(rankcast PRIVATE LINKER:--push-state,--no-as-needed ${MPI_mpi_LIBRARY} LINKER:--pop-state)
-target_link_libraries(rankcast PRIVATE rankcast_report rankcast_serve Boost::program_options)
+target_link_libraries(rankcast PRIVATE rankcast_report rankcast_serve rankcast_traces Boost::program_options)
 target_compile_definitions(rankcast PRIVATE RANKCAST_VERSION="${PROJECT_VERSION}")

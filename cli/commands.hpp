@@ -14,6 +14,7 @@ struct Outcome {
 
 Outcome simulate_command(const Settings& settings);
 Outcome plan_command(const Settings& settings);
+Outcome check_command(const Settings& settings);
 Outcome run_command(const Settings& settings);
 Outcome list_command(const Settings& settings);
 

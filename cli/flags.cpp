@@ -30,9 +30,12 @@ FlagGroup deployment_flags() {
                     "a 16-bit checkpoint made FP8 at start-up, with activation scales found every step"),
              {"kv-cache-dtype", "TYPE", "bf16, fp16 or fp8"},
              {"env", "K=V",
-              "repeatable; CUDA_VISIBLE_DEVICES, VLLM_PP_LAYER_PARTITION and NCCL_P2P_DISABLE take effect",
+              "repeatable; CUDA_VISIBLE_DEVICES, VLLM_PP_LAYER_PARTITION and NCCL_P2P_DISABLE take effect, and "
+              "hazard rules "
+              "read others",
               Flag::Kind::repeated},
-             {"worker-ranks", "LIST", "each worker's rank, in the launcher's order: 0,1,3,2"},
+             {"worker-ranks", "LIST",
+              "each worker's rank, in the launcher's order (0,1,3,2), or any to check all orders"},
              {"driver-selection", "RULE", "stage drivers are picked by-rank (default) or by-position"},
              {"stream-consumers", "WHO", "ranks that iterate a streamed result: all (default) or rank0"}}};
 }
@@ -53,6 +56,17 @@ FlagGroup engine_flags() {
          toggle("enable-prefix-caching", "passed on to the launch line; cache hits are not simulated"),
          toggle("enforce-eager", "run without CUDA graphs"),
          toggle("disable-custom-all-reduce", "use NCCL for every all-reduce")}};
+}
+
+FlagGroup checker_flags() {
+    return {"Hosts and checks (a hazard whose inputs are not given is left unchecked)",
+            {{"node-env", "N:K=V", "repeatable; a variable on one node, counting from 0", Flag::Kind::repeated},
+             {"open-files", "N", "what `ulimit -n` prints"},
+             {"shm-size", "SIZE", "of /dev/shm, as given to Docker: 64m, 16g"},
+             {"container", "BOOL", "whether the engine runs in a container: true or false"},
+             {"nccl-version", "VERSION", "such as 2.27.3"},
+             {"hazards", "PATH", "repeatable; a file or folder of your own hazard rules", Flag::Kind::repeated},
+             {"max-states", "N", "the budget of a search for hangs (default 1000000)"}}};
 }
 
 FlagGroup load_flags() {
@@ -89,25 +103,44 @@ FlagGroup only(FlagGroup group, const std::set<std::string>& names) {
 }  // namespace
 
 std::vector<FlagGroup> simulate_flags() {
-    return {deployment_flags(),
-            engine_flags(),
-            load_flags(),
-            result_flags(),
-            {"Simulation",
-             {{"fidelity", "LEVEL", "stage (default), or rank: an actor a rank and every collective as flows"},
-              toggle("no-merge-steps", "run every decode step by itself"),
-              toggle("no-check", "run even if the engine's own start-up checks would refuse"),
-              {"timeline", "FILE", "write a trace that Perfetto opens"}}}};
+    return {
+        deployment_flags(),
+        engine_flags(),
+        checker_flags(),
+        load_flags(),
+        result_flags(),
+        {"Simulation",
+         {{"fidelity", "LEVEL", "stage (default), or rank: an actor a rank and every collective as flows"},
+          toggle("no-merge-steps", "run every decode step by itself"),
+          toggle("no-check", "skip the checker and the engine's own start-up checks, and see what this load meets"),
+          {"timeline", "FILE", "write a trace that Perfetto opens"}}}};
 }
 
 std::vector<FlagGroup> plan_flags() {
     return {deployment_flags(),
             engine_flags(),
+            checker_flags(),
             load_flags(),
             result_flags(),
             {"Search",
              {{"max-nodes", "N", "let the cluster grow to this many copies of the node"},
               {"gpu-hour-cost", "PRICE", "of one GPU, to give the cost of a million output tokens"}}}};
+}
+
+std::vector<FlagGroup> check_flags() {
+    FlagGroup load = load_flags();
+    load.title = "Load (optional; its longest request must then fit)";
+    return {{"Check",
+             {{"trace", "PATH",
+               "in place of a deployment: an operation trace, or a folder of traces or of PyTorch flight-recorder "
+               "dumps. "
+               "NCCL_BUFFSIZE, NCCL_LAUNCH_ORDER_IMPLICIT and CUDA_LAUNCH_BLOCKING in --env apply to it"},
+              {"graph", "FILE", "write who waits for whom, for Graphviz"},
+              json_flag()}},
+            deployment_flags(),
+            engine_flags(),
+            checker_flags(),
+            load};
 }
 
 std::vector<FlagGroup> run_flags() {

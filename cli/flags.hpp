@@ -23,6 +23,7 @@ struct FlagGroup {
 
 std::vector<FlagGroup> simulate_flags();
 std::vector<FlagGroup> plan_flags();
+std::vector<FlagGroup> check_flags();
 std::vector<FlagGroup> run_flags();
 std::vector<FlagGroup> list_flags();
 

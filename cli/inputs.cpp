@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
-
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "cli/hosts.hpp"
 #include "models/load.hpp"
 #include "sim/cost/curves.hpp"
 #include "sim/deployment/deployment.hpp"
@@ -14,29 +14,6 @@
 
 namespace rankcast {
 namespace {
-
-using Variables = std::map<std::string, Field>;
-
-Variables read_environment(const Settings& settings) {
-    Variables environment;
-    for (const Field& entry : settings.all("env")) {
-        const std::size_t equals = entry.text.find('=');
-        const std::string name = entry.text.substr(0, equals);
-        const bool is_name = !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-                             std::all_of(name.begin(), name.end(), [](unsigned char letter) {
-                                 return std::isalnum(letter) != 0 || letter == '_';
-                             });
-        if (equals == std::string::npos || !is_name)
-            entry.refuse(in_quotes(entry.text) + " does not set a variable", "write NAME=VALUE");
-        environment[name] = {entry.text.substr(equals + 1),
-                             entry.place.ends_with(name) ? entry.place : entry.place + " " + name};
-    }
-    return environment;
-}
-
-std::optional<Field> variable(const Variables& environment, const std::string& name) {
-    return environment.contains(name) ? std::optional(environment.at(name)) : std::nullopt;
-}
 
 Model read_served_model(const Settings& settings) {
     std::optional<WeightDtype> dtype = settings.choice<WeightDtype>("weight-dtype", weight_dtype_names);
@@ -76,10 +53,13 @@ void note_unused_variables(const Variables& environment, std::vector<std::string
     const std::vector<std::string> modelled{"CUDA_VISIBLE_DEVICES", "VLLM_PP_LAYER_PARTITION", "NCCL_P2P_DISABLE"};
     for (const auto& [name, value] : environment) {
         if (std::count(modelled.begin(), modelled.end(), name) > 0) continue;
-        assumptions.push_back(fmt::format("{} has no effect here: {}.", name,
-                                          suggest(name, modelled, "it is only passed on to the launch line")));
+        assumptions.push_back(
+            fmt::format("{} has no effect on the predicted speed: {}.", name,
+                        suggest(name, modelled, "only hazard rules and the launch line read it")));
     }
 }
+
+}  // namespace
 
 Setup read_setup(const Settings& settings, const std::string& nodes_setting,
                  std::vector<std::string>& assumptions) {
@@ -88,27 +68,46 @@ Setup read_setup(const Settings& settings, const std::string& nodes_setting,
         load_cluster({settings.required("topology", "8xH100-SXM"), settings.find("gpu"),
                       settings.find(nodes_setting), settings.find("network-gbps"), settings.find("network")});
     assumptions = loaded.assumptions;
-    note_inherited_curves(loaded.cluster, assumptions);
-
-    note_mixed_gpus(loaded.cluster, assumptions);
     const Variables environment = read_environment(settings);
-    note_unused_variables(environment, assumptions);
+    const std::map<int, Variables> by_node = read_node_environments(settings, std::ssize(loaded.cluster.nodes()));
     if (const auto no_peers = variable(environment, "NCCL_P2P_DISABLE"); no_peers && no_peers->boolean()) {
         loaded.cluster = loaded.cluster.without_peer_transfers();
     }
-    std::vector<GpuId> gpus = visible_gpus(loaded.cluster, variable(environment, "CUDA_VISIBLE_DEVICES"));
-    Setup setup{
-        std::move(model),
-        std::move(loaded.cluster),
-        std::move(gpus),
-        load_engine_profile(settings.find("engine").value_or(Field{"vllm"}), settings.find("engine-version")),
-        read_engine_flags(settings),
-        read_launch_rules(settings)};
-    for (const auto& [name, value] : environment) setup.environment[name] = value.text;
-    return setup;
+    std::map<int, Field> visible_by_node;
+    for (const auto& [node, variables] : by_node) {
+        if (const auto visible = variable(variables, "CUDA_VISIBLE_DEVICES")) visible_by_node[node] = *visible;
+    }
+    std::vector<GpuId> gpus =
+        visible_gpus(loaded.cluster, variable(environment, "CUDA_VISIBLE_DEVICES"), visible_by_node);
+    return {std::move(model),
+            std::move(loaded.cluster),
+            std::move(gpus),
+            load_engine_profile(settings.find("engine").value_or(Field{"vllm"}), settings.find("engine-version")),
+            read_engine_flags(settings),
+            read_launch_rules(settings),
+            values_of(environment),
+            read_hosts(settings, by_node)};
 }
 
-}  // namespace
+CheckOptions read_check_options(const Settings& settings) {
+    CheckOptions options{built_in_hazards(), read_search_options(settings)};
+    for (const Field& rules : settings.all("hazards")) {
+        // A rule of the user's takes the place of ours with the same id.
+        for (const Hazard& hazard : read_hazards(rules.path())) {
+            const auto known = std::find_if(options.hazards.begin(), options.hazards.end(),
+                                            [&](const Hazard& other) { return other.id == hazard.id; });
+            (known == options.hazards.end() ? options.hazards.emplace_back() : *known) = hazard;
+        }
+    }
+    return options;
+}
+
+SearchOptions read_search_options(const Settings& settings) {
+    constexpr int most_states = 1'000'000'000;
+    SearchOptions options;
+    options.max_states = settings.integer("max-states", 1, most_states).value_or(options.max_states);
+    return options;
+}
 
 EngineFlags read_engine_flags(const Settings& settings) {
     constexpr double least_share = 0.001;
@@ -136,7 +135,10 @@ EngineFlags read_engine_flags(const Settings& settings) {
 
 LaunchRules read_launch_rules(const Settings& settings) {
     LaunchRules rules;
-    if (const auto ranks = settings.find("worker-ranks")) rules.worker_ranks = read_worker_ranks(*ranks);
+    if (const auto ranks = settings.find("worker-ranks")) {
+        rules.has_any_worker_order = name_key(ranks->text) == "any";
+        if (!rules.has_any_worker_order) rules.worker_ranks = read_worker_ranks(*ranks);
+    }
     if (const auto counts = variable(read_environment(settings), "VLLM_PP_LAYER_PARTITION"))
         rules.layer_partition = counts->integers(1, limits::tokens);
     rules.driver_selection = settings.choice<DriverSelection>("driver-selection", driver_selection_names)
@@ -191,6 +193,20 @@ std::set<double> read_percentiles(const Settings& settings) {
     return percentiles;
 }
 
+Layout read_layout(const Settings& settings) {
+    const auto ranks = [&](const char* name) { return settings.integer(name, 1, limits::gpus).value_or(1); };
+    return {ranks("tp"), ranks("pp"), ranks("dp")};
+}
+
+std::optional<std::string> output_path(const Settings& settings, const std::string& name) {
+    const std::optional<Field> field = settings.find(name);
+    if (!field) return std::nullopt;
+    if (!can_create(field->path()))
+        field->refuse(in_quotes(field->path()) + " cannot be written",
+                      "name a file in a folder that you can write to");
+    return field->path();
+}
+
 void refuse_operands(const Settings& settings) {
     if (settings.operands().empty()) return;
     throw InputError("command line", in_quotes(settings.operands().front()) + " belongs to no flag",
@@ -209,6 +225,9 @@ Inputs read_inputs(const Settings& settings, const std::string& nodes_setting) {
     inputs.pace_is_given = spec.max_concurrency || spec.requests_per_s.value_or(all_at_once) != all_at_once;
 
     Setup setup = read_setup(settings, nodes_setting, inputs.assumptions);
+    note_inherited_curves(setup.cluster, inputs.assumptions);
+    note_mixed_gpus(setup.cluster, inputs.assumptions);
+    note_unused_variables(read_environment(settings), inputs.assumptions);
     setup.checks_engine_rules = !settings.is_on("no-check");
     inputs.load = accepted_load(setup, make_load(spec, inputs.findings), inputs.findings);
     inputs.setup = std::make_shared<const Setup>(std::move(setup));

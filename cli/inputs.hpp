@@ -8,11 +8,20 @@
 #include "cli/settings.hpp"
 #include "loads/load.hpp"
 #include "loads/metrics.hpp"
+#include "sim/check/check.hpp"
 #include "sim/deployment/deployment.hpp"
 
 namespace rankcast {
 
 void refuse_operands(const Settings& settings);
+/// Work can be long, so a file that could not be written at its end is refused at its start.
+std::optional<std::string> output_path(const Settings& settings, const std::string& name);
+
+/// `nodes_setting` names the setting that gives the copies of the node.
+Setup read_setup(const Settings& settings, const std::string& nodes_setting, std::vector<std::string>& assumptions);
+Layout read_layout(const Settings& settings);
+CheckOptions read_check_options(const Settings& settings);
+SearchOptions read_search_options(const Settings& settings);
 EngineFlags read_engine_flags(const Settings& settings);
 LaunchRules read_launch_rules(const Settings& settings);
 LoadSpec read_load_spec(const Settings& settings);
@@ -33,7 +42,6 @@ struct Inputs {
     std::vector<std::string> assumptions;
 };
 
-/// `nodes_setting` names the setting that gives the copies of the node.
 Inputs read_inputs(const Settings& settings, const std::string& nodes_setting);
 
 }  // namespace rankcast

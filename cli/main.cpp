@@ -27,10 +27,14 @@ std::vector<Command> commands() {
         {"simulate", "predicts one deployment under one load",
          "--model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --tp 4 --request-rate 4", simulate_flags,
          simulate_command},
+        {"check", "finds hangs and start-up failures in a deployment, a trace or a hung job's dumps",
+         "--model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --nodes 2 --tp 8 --pp 2 --worker-ranks "
+         "any",
+         check_flags, check_command},
         {"run", "generates tokens with the real engine, a process a rank",
          "--model HuggingFaceTB/SmolLM2-135M-Instruct --pp 2 --prompt 'The capital of France is' --output-len 20",
          run_flags, run_command},
-        {"list", "shows the built-in models, gpus and engines", "gpus", list_flags, list_command}};
+        {"list", "shows the built-in models, gpus, engines and hazards", "gpus", list_flags, list_command}};
 }
 
 std::string overview() {
@@ -40,7 +44,7 @@ std::string overview() {
     for (const Command& command : commands()) text += fmt::format("  {:<10}{}\n", command.name, command.summary);
     return text +
            "\n`rankcast COMMAND --help` lists a command's flags.\nExit status: 0 fine, 1 it would hang, fail or "
-           "miss its targets, 2 bad input.\n";
+           "miss its targets, 2 bad input, 3 undecided.\n";
 }
 
 bool asks_for_help(const std::string& word) {
@@ -73,6 +77,7 @@ int main(int argc, char** argv) {
             std::perror("rankcast: standard output");
             return EX_IOERR;
         }
+        if (outcome.verdict == rankcast::Verdict::unknown) return 3;
         return outcome.verdict == rankcast::Verdict::ok ? 0 : 1;
     } catch (const rankcast::InputError& error) {
         std::fprintf(stderr, "rankcast: %s\n", error.what());

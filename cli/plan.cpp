@@ -30,7 +30,7 @@ Outcome plan_command(const Settings& settings) {
     }
     const PlanRequest request{inputs.setup,   inputs.load,        inputs.pace_is_given,
                               inputs.targets, inputs.percentiles, inputs.tp,
-                              inputs.pp,      inputs.dp};
+                              inputs.pp,      inputs.dp,          read_check_options(settings)};
     const std::vector<PlannedLayout> layouts =
         has_error(inputs.findings) ? std::vector<PlannedLayout>() : plan(request, show_progress);
     const PlanReport report{request, layouts, inputs.findings, inputs.assumptions, gpu_hour_cost};

@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/inputs.hpp"
@@ -22,16 +21,6 @@ void refuse_pipes(const Settings& settings) {
         if (field && std::filesystem::is_other(field->path(), absent))
             field->refuse("ranks cannot share a pipe or a device", "use an ordinary file");
     }
-}
-
-/// A run can be long, so a file that could not be written at its end is refused at its start.
-std::optional<std::string> output_path(const Settings& settings, const std::string& name) {
-    const std::optional<Field> field = settings.find(name);
-    if (!field) return std::nullopt;
-    if (!can_create(field->path()))
-        field->refuse(in_quotes(field->path()) + " cannot be written",
-                      "name a file in a folder that you can write to");
-    return field->path();
 }
 
 RunOptions read_run_options(const Settings& settings, const JobSpec& spec) {
@@ -71,6 +60,8 @@ JobSpec read_job_spec(const Settings& settings) {
                          "choose a smaller layout");
     }
     spec.launch = read_launch_rules(settings);
+    if (spec.launch.has_any_worker_order)
+        settings.required("worker-ranks", "").refuse("a real run has one order", "list the ranks, as in 0,1,3,2");
     spec.prompts = settings.all("prompt");
     spec.prompt_token_ids = settings.all("prompt-token-ids");
     for (const char* name : {"requests", "input-len", "prefix-len", "num-prompts"}) {

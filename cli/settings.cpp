@@ -92,6 +92,19 @@ std::string scalar_or_list(const Yaml& value) {
     return fmt::format("{}", fmt::join(items, ","));
 }
 
+/// `{A: 1}` is `A=1`, and `{0: {A: 1}}` is `0:A=1`.
+std::vector<Field> assignments_in(const Yaml& map, const std::string& prefix) {
+    std::vector<Field> assignments;
+    for (const Yaml& pair : map.entries()) {
+        if (pair.is_map()) {
+            append(assignments, assignments_in(pair, prefix + pair.key() + ":"));
+        } else {
+            assignments.push_back(pair.with_text(prefix + pair.key() + "=" + scalar_or_list(pair)));
+        }
+    }
+    return assignments;
+}
+
 }  // namespace
 
 Settings::Settings(const std::vector<std::string>& arguments, const std::vector<FlagGroup>& groups)
@@ -121,6 +134,7 @@ void Settings::read_file(const Yaml& file) {
     // One file can serve every command, so it may hold the others' keys.
     std::vector<Spelling> spellings = spellings_of(simulate_flags());
     append(spellings, spellings_of(plan_flags()));
+    append(spellings, spellings_of(check_flags()));
     append(spellings, spellings_of(run_flags()));
     for (const Yaml& entry : file.entries()) {
         const Spelling& spelling = look_up(spellings, entry.with_text(entry.key()), "");
@@ -136,8 +150,7 @@ void Settings::read_file(const Yaml& file) {
         } else if (!entry.is_map()) {
             values.push_back(entry.field());
         } else {
-            for (const Yaml& pair : entry.entries())
-                values.push_back(pair.with_text(pair.key() + "=" + scalar_or_list(pair)));
+            append(values, assignments_in(entry, ""));
         }
     }
 }

@@ -10,7 +10,7 @@ namespace rankcast {
 
 Outcome simulate_command(const Settings& settings) {
     const Inputs inputs = read_inputs(settings, "nodes");
-    const Layout layout{inputs.tp.value_or(1), inputs.pp.value_or(1), inputs.dp.value_or(1)};
+    const Layout layout = read_layout(settings);
     const std::optional<Field> timeline_file = settings.find("timeline");
     const SimulationOptions options{
         .fidelity = settings.choice<Fidelity>("fidelity", fidelity_names).value_or(Fidelity::stage),
@@ -27,7 +27,19 @@ Outcome simulate_command(const Settings& settings) {
 
     Deployment deployment = deploy(inputs.setup, layout, inputs.load.longest_request_tokens());
     append(deployment.findings, inputs.findings);
-    const Simulation simulation = simulate(deployment, inputs.load, options);
+    const Exploration checked = settings.is_on("no-check")
+                                    ? Exploration{.findings = deployment.findings}
+                                    : check_deployment(deployment, read_check_options(settings)).exploration;
+    deployment.findings = checked.findings;
+    // A timeline of a hang is still of use, though the verdict is the checker's.
+    const bool runs = checked.verdict <= Verdict::unknown || (timeline_file && checked.verdict != Verdict::fails);
+    if (checked.verdict > Verdict::unknown) deployment.findings.clear();
+    Simulation simulation = runs ? simulate(deployment, inputs.load, options) : Simulation{};
+    if (checked.verdict > Verdict::unknown) {
+        simulation = {checked.verdict, checked.findings, std::nullopt, std::move(simulation.timeline),
+                      checked.culprit_ranks};
+    }
+    simulation.verdict = std::max(simulation.verdict, checked.verdict);
 
     if (timeline_file && simulation.verdict != Verdict::fails) {
         write_text_file(timeline_file->path(), as_perfetto_trace(simulation.timeline, deployment));

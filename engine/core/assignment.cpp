@@ -26,8 +26,13 @@ std::vector<int> layers_by_stage(int pp, int layers, const LaunchRules& rules) {
     return counts;
 }
 
-std::vector<int> ranks_by_position(const Layout& layout, const LaunchRules& rules) {
-    return rules.worker_ranks.empty() ? counting_to(layout.replica_ranks()) : rules.worker_ranks;
+std::vector<int> visible_indices(const std::optional<Field>& visible_devices) {
+    if (!visible_devices) return counting_to(limits::gpus_per_node);
+    if (trimmed(visible_devices->text).empty()) return {};
+    std::vector<int> indices = visible_devices->integers(0, limits::gpus_per_node - 1);
+    if (std::set(indices.begin(), indices.end()).size() != indices.size())
+        visible_devices->refuse(in_quotes(visible_devices->text) + " lists a GPU twice", "list each index once");
+    return indices;
 }
 
 }  // namespace
@@ -47,6 +52,10 @@ bool Assignment::is_driven(int rank) const {
     return std::find(driven_ranks.begin(), driven_ranks.end(), rank) != driven_ranks.end();
 }
 
+bool Assignment::has_right_drivers() const {
+    return std::all_of(driven_ranks.begin(), driven_ranks.end(), [&](int rank) { return roles[rank].is_driver; });
+}
+
 std::vector<Finding> assignment_faults(const Layout& layout, int layers, const LaunchRules& rules) {
     if (layout.pp > layers) {
         return {{"more-stages-than-layers", Severity::error,
@@ -61,13 +70,25 @@ std::vector<Finding> assignment_faults(const Layout& layout, int layers, const L
                              counted(std::ssize(counts), "stage"), layers, counted(layout.pp, "stage")),
                  "give one count for each stage, adding up to the model's layers"}};
     }
-    if (const auto workers = std::ssize(ranks_by_position(layout, rules)); workers != layout.replica_ranks()) {
+    if (const auto workers = std::ssize(rules.worker_ranks); workers != 0 && workers != layout.replica_ranks()) {
         return {{"worker-count", Severity::error,
                  fmt::format("--worker-ranks lists {}, but a replica at TP {} x PP {} has {}",
                              counted(workers, "worker"), layout.tp, layout.pp, layout.replica_ranks()),
                  "list the rank of each worker of one replica"}};
     }
     return {};
+}
+
+std::vector<int> choose_driven_ranks(const Layout& layout, const LaunchRules& rules) {
+    const bool by_position = rules.driver_selection == DriverSelection::by_position && !rules.worker_ranks.empty();
+    std::vector<int> driven;
+    for (int first = 0; first < layout.replica_ranks(); first += layout.tp)
+        driven.push_back(by_position ? rules.worker_ranks[first] : first);
+    return driven;
+}
+
+bool reads_worker_order(const Layout& layout, const LaunchRules& rules) {
+    return rules.driver_selection == DriverSelection::by_position && layout.pp > 1;
 }
 
 Assignment assign_ranks(const Layout& layout, int layers, const LaunchRules& rules) {
@@ -81,24 +102,15 @@ Assignment assign_ranks(const Layout& layout, int layers, const LaunchRules& rul
         assignment.roles.push_back(
             {rank / layout.tp, rank % layout.tp == 0, rank == 0 || rules.stream_consumers == StreamConsumers::all});
     }
-    const std::vector<int> launched = ranks_by_position(layout, rules);
-    for (int first = 0; first < layout.replica_ranks(); first += layout.tp) {
-        assignment.driven_ranks.push_back(rules.driver_selection == DriverSelection::by_rank ? first
-                                                                                             : launched[first]);
-    }
+    assignment.driven_ranks = choose_driven_ranks(layout, rules);
     return assignment;
 }
 
-std::vector<GpuId> visible_gpus(const Cluster& cluster, const std::optional<Field>& visible_devices) {
-    if (!visible_devices) return counting_to(cluster.gpu_count());
-    if (trimmed(visible_devices->text).empty()) return {};
-    const std::vector<int> indices = visible_devices->integers(0, limits::gpus_per_node - 1);
-    if (std::set(indices.begin(), indices.end()).size() != indices.size()) {
-        visible_devices->refuse(in_quotes(visible_devices->text) + " lists a GPU twice", "list each index once");
-    }
+std::vector<GpuId> visible_gpus(const Cluster& cluster, const std::optional<Field>& visible_devices,
+                                const std::map<int, Field>& by_node) {
     std::vector<GpuId> gpus;
     for (int node = 0; node < std::ssize(cluster.nodes()); ++node) {
-        for (const int index : indices) {
+        for (const int index : visible_indices(by_node.contains(node) ? by_node.at(node) : visible_devices)) {
             // CUDA ignores the list from the first index that the machine does not have.
             if (index >= cluster.nodes()[node].gpu_count()) break;
             gpus.push_back(cluster.first_gpu_of(node) + index);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,7 @@ struct LaunchRules {
     std::vector<int> layer_partition;  ///< VLLM_PP_LAYER_PARTITION
     DriverSelection driver_selection = DriverSelection::by_rank;
     StreamConsumers stream_consumers = StreamConsumers::all;
+    bool has_any_worker_order = false;  ///< the launcher's order is not known, so the checker tries them all
 };
 
 /// What a rank believes of itself. It follows from the rank alone.
@@ -58,6 +60,8 @@ struct Assignment {
     std::vector<int> driven_ranks;
 
     bool is_driven(int rank) const;
+    /// Whether the ranks that are driven are just those that believe themselves drivers.
+    bool has_right_drivers() const;
     int global_rank(int replica, int rank) const { return replica * layout.replica_ranks() + rank; }
 };
 
@@ -67,10 +71,17 @@ std::vector<int> read_worker_ranks(const Field& field);
 /// Why ranks cannot be assigned for this layout; empty if they can.
 std::vector<Finding> assignment_faults(const Layout& layout, int layers, const LaunchRules& rules);
 
+/// The ranks that the front end takes for stage drivers.
+std::vector<int> choose_driven_ranks(const Layout& layout, const LaunchRules& rules);
+
+/// Whether `choose_driven_ranks` looks at more of the workers' order than its first.
+bool reads_worker_order(const Layout& layout, const LaunchRules& rules);
+
 Assignment assign_ranks(const Layout& layout, int layers, const LaunchRules& rules);
 
 /// The GPUs that ranks take, in the order of global ranks: node by node, and in each node as
-/// `CUDA_VISIBLE_DEVICES` lists them.
-std::vector<GpuId> visible_gpus(const Cluster& cluster, const std::optional<Field>& visible_devices);
+/// `CUDA_VISIBLE_DEVICES` lists them. `by_node` overrides that variable.
+std::vector<GpuId> visible_gpus(const Cluster& cluster, const std::optional<Field>& visible_devices,
+                                const std::map<int, Field>& by_node = {});
 
 }  // namespace rankcast

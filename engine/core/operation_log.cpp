@@ -48,25 +48,37 @@ void OperationLog::record(const Worker& worker) {
     const int counter = op.kind == OpKind::collective ? static_cast<int>(op.communicator)
                                                       : communicator_count + (op.kind == OpKind::send ? 0 : 1);
     if (ring_.size() < capacity_) ring_.emplace_back();
-    ring_[recorded_++ % capacity_] = {op, op.count(worker.header()), positions_[counter]++, worker.layer(),
-                                      std::exchange(kernels_, 0)};
+    LoggedOp& logged = ring_[recorded_++ % capacity_];
+    logged = {op, op.count(worker.header()), positions_[counter]++, worker.layer(), std::exchange(kernels_, 0)};
+    latest_[counter] = {recorded_, logged};
 }
 
 std::vector<LoggedOp> OperationLog::oldest_first() const {
-    std::vector<LoggedOp> entries = ring_;
-    if (recorded_ > capacity_)
-        std::rotate(entries.begin(), entries.begin() + static_cast<std::ptrdiff_t>(recorded_ % capacity_),
-                    entries.end());
+    if (recorded_ <= capacity_) return ring_;
+    auto latest = latest_;
+    std::sort(latest.begin(), latest.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::vector<LoggedOp> entries;
+    for (const auto& [recorded, logged] : latest) {
+        if (recorded > 0 && recorded + capacity_ <= recorded_) entries.push_back(logged);
+    }
+    std::rotate_copy(ring_.begin(), ring_.begin() + static_cast<std::ptrdiff_t>(recorded_ % capacity_), ring_.end(),
+                     std::back_inserter(entries));
     return entries;
 }
 
-std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, const Layout& layout) {
-    std::map<std::string, std::vector<int>> communicators;
+std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, const Layout& layout,
+                               bool has_stopped) {
+    struct Declared {
+        std::vector<int> members;
+        std::int64_t completed = 0;
+    };
+    std::map<std::string, Declared> communicators;
     std::string operations;
     for (int rank = 0; rank < std::ssize(logs); ++rank) {
         for (const LoggedOp& logged : logs[rank]) {
             const auto [name, members] = communicator_of(logged.op, rank, layout);
-            communicators.try_emplace(name, members);
+            std::int64_t& completed = communicators.try_emplace(name, Declared{members}).first->second.completed;
+            completed = std::max(completed, logged.position + (&logged == &logs[rank].back() ? 0 : 1));
             operations +=
                 fmt::format(R"({{"rank": {}, {}, "comm": "{}", "seq": {}, "layer": {}, "kernels_before": {}}})"
                             "\n",
@@ -74,9 +86,14 @@ std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, c
                             logged.kernels_before);
         }
     }
-    std::string text = fmt::format("{{\"world\": {}}}\n", logs.size());
-    for (const auto& [name, members] : communicators)
-        text += fmt::format("{{\"comm\": \"{}\", \"ranks\": [{}]}}\n", name, fmt::join(members, ", "));
+    std::string text = fmt::format("{{\"world\": {}{}}}\n", logs.size(), has_stopped ? R"(, "stopped": true)" : "");
+    for (const auto& [name, declared] : communicators) {
+        // A lost rank's lines cannot show how far it had come, but the others' can.
+        const bool has_lost_member = std::any_of(declared.members.begin(), declared.members.end(),
+                                                 [&](int member) { return logs[member].empty(); });
+        text += fmt::format("{{\"comm\": \"{}\", \"ranks\": [{}]{}}}\n", name, fmt::join(declared.members, ", "),
+                            has_lost_member ? fmt::format(R"(, "completed": {})", declared.completed) : "");
+    }
     return text + operations;
 }
 

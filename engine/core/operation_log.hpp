@@ -2,6 +2,7 @@
 
 #include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/core/worker.hpp"
@@ -33,6 +34,8 @@ public:
     /// Call it as the worker's operation begins, so that one that never ends is the last entry.
     void record(const Worker& worker);
 
+    /// The ring, after the last entry of each communicator that has none in it. Without those, a reader could not
+    /// tell a rank that is long past an operation from one that never came to it.
     std::vector<LoggedOp> oldest_first() const;
 
 private:
@@ -41,10 +44,13 @@ private:
     std::size_t recorded_ = 0;
     int kernels_ = 0;
     /// By communicator, then for sends and for receives.
-    std::array<std::int64_t, communicator_count + 2> positions_{};
+    static constexpr int sequences = communicator_count + 2;
+    std::array<std::int64_t, sequences> positions_{};
+    std::array<std::pair<std::size_t, LoggedOp>, sequences> latest_{};  ///< with the count recorded by then
 };
 
-/// The JSON Lines operation trace of docs/formats.md. `logs` is by global rank.
-std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, const Layout& layout);
+/// The JSON Lines operation trace of docs/operation-traces.md. `logs` is by global rank.
+std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, const Layout& layout,
+                               bool has_stopped = false);
 
 }  // namespace rankcast

@@ -17,7 +17,28 @@ std::string rank_list(std::vector<int> ranks, const Assignment& assignment, int 
     return (ranks.size() == 1 ? "rank " : "ranks ") + number_ranges(ranks);
 }
 
-std::string activity(const RankState& state) {
+std::vector<int> ranks_awaited(int rank, const std::vector<RankState>& ranks, const Layout& layout) {
+    const Op& op = ranks[rank].op;
+    std::vector<int> absent;
+    if (ranks[rank].health != RankState::Health::alive) return absent;
+    if (op.kind == OpKind::send) return {rank + layout.tp};
+    if (op.kind == OpKind::receive) return {rank - layout.tp};
+    if (op.kind != OpKind::collective) return absent;
+    const RankRange members = members_of(op.communicator, rank, layout);
+    for (int member = members.first; member < members.first + members.size; ++member) {
+        if (ranks[member] != ranks[rank]) absent.push_back(member);
+    }
+    return absent;
+}
+
+}  // namespace
+
+RankRange members_of(Communicator communicator, int rank, const Layout& layout) {
+    if (communicator == Communicator::replica) return {0, layout.replica_ranks()};
+    return {rank - rank % layout.tp, layout.tp};
+}
+
+std::string describe_activity(const RankState& state) {
     if (state.health == RankState::Health::dead) return "its process has ended";
     if (state.health == RankState::Health::silent) return "does not answer";
     const Op& op = state.op;
@@ -39,7 +60,6 @@ std::string activity(const RankState& state) {
     }
 }
 
-/// Adds what is irregular about the ranks' roles, which is where to look for the cause.
 void add_irregular_roles(const Assignment& assignment, int replica, Finding& finding) {
     std::vector<int> undriven_drivers;
     std::vector<int> driven_followers;
@@ -65,27 +85,6 @@ void add_irregular_roles(const Assignment& assignment, int replica, Finding& fin
     if (!fixes.empty()) finding.fix = fmt::format("{}", fmt::join(fixes, "; "));
 }
 
-std::vector<int> ranks_awaited(int rank, const std::vector<RankState>& ranks, const Layout& layout) {
-    const Op& op = ranks[rank].op;
-    std::vector<int> absent;
-    if (ranks[rank].health != RankState::Health::alive) return absent;
-    if (op.kind == OpKind::send) return {rank + layout.tp};
-    if (op.kind == OpKind::receive) return {rank - layout.tp};
-    if (op.kind != OpKind::collective) return absent;
-    const RankRange members = members_of(op.communicator, rank, layout);
-    for (int member = members.first; member < members.first + members.size; ++member) {
-        if (ranks[member] != ranks[rank]) absent.push_back(member);
-    }
-    return absent;
-}
-
-}  // namespace
-
-RankRange members_of(Communicator communicator, int rank, const Layout& layout) {
-    if (communicator == Communicator::replica) return {0, layout.replica_ranks()};
-    return {rank - rank % layout.tp, layout.tp};
-}
-
 std::string describe_waits(const Standstill& standstill, const Assignment& assignment) {
     const auto listed = [&](const std::vector<int>& ranks) {
         return rank_list(ranks, assignment, standstill.replica);
@@ -93,7 +92,7 @@ std::string describe_waits(const Standstill& standstill, const Assignment& assig
     std::vector<std::string> states;
     std::map<std::string, std::vector<int>> ranks_by_state;
     for (int rank = 0; rank < std::ssize(standstill.ranks); ++rank) {
-        std::string state = activity(standstill.ranks[rank]);
+        std::string state = describe_activity(standstill.ranks[rank]);
         const std::vector<int> awaited = ranks_awaited(rank, standstill.ranks, assignment.layout);
         if (!awaited.empty()) state += ", waiting for " + listed(awaited);
         if (!ranks_by_state.contains(state)) states.push_back(state);

@@ -40,6 +40,12 @@ struct Standstill {
     std::vector<int> unanswered;  ///< the driven ranks that the front end waits for
 };
 
+/// `blocked in all_reduce`.
+std::string describe_activity(const RankState& state);
+
+/// Adds what is irregular about the ranks' roles, which is where to look for the cause.
+void add_irregular_roles(const Assignment& assignment, int replica, Finding& finding);
+
 /// One line for each group of ranks in the same state, saying whom they wait for. Each starts with a line break.
 std::string describe_waits(const Standstill& standstill, const Assignment& assignment);
 

@@ -20,11 +20,11 @@ public:
 
     const Op& op() const { return at_->op; }
     const BatchHeader& header() const { return header_; }
+    int position() const { return static_cast<int>(at_ - program_->instructions.data()); }
+    Call::Kind last_call() const { return call_; }
     /// Counted from the stage's first, inside a repeat.
     int layer() const { return layer_; }
-    std::span<const Instruction> repeat_body() const {
-        return program_->repeat_body(static_cast<int>(at_ - program_->instructions.data()));
-    }
+    std::span<const Instruction> repeat_body() const { return program_->repeat_body(position()); }
 
     /// Completes any operation that brings no news. For a repeat, that is to enter it.
     void complete() {

@@ -98,7 +98,7 @@ void write_operation_trace(const Job& job, const std::vector<std::vector<LoggedO
     const std::string path = job.options.trace_file.value_or(std::filesystem::temp_directory_path(no_folder) /
                                                              fmt::format("rankcast-trace-{}.jsonl", getpid()));
     try {
-        write_text_file(path, as_operation_trace(logs, job.layout()));
+        write_text_file(path, as_operation_trace(logs, job.layout(), result.verdict >= Verdict::deadlock));
         result.trace_file = path;
     } catch (const InputError& error) {
         // The explanation, or the tokens, matter more than the trace.

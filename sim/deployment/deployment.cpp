@@ -9,14 +9,14 @@
 namespace rankcast {
 namespace {
 
-Replica place_replica(const Deployment& deployment, int index) {
+Replica place_replica(const Deployment& deployment, int index, int max_model_len) {
     const Setup& setup = *deployment.setup;
     const Layout& layout = deployment.layout;
     Replica replica;
     const auto first = setup.gpus.begin() + deployment.assignment.global_rank(index, 0);
     replica.gpus.assign(first, first + layout.replica_ranks());
-    replica.scheduler = scheduler_config(setup.engine, setup.flags, *setup.cluster.gpu(replica.gpus.front()).sheet,
-                                         setup.max_model_len());
+    replica.scheduler =
+        scheduler_config(setup.engine, setup.flags, *setup.cluster.gpu(replica.gpus.front()).sheet, max_model_len);
     replica.scheduler.follow_window_of(setup.model);
 
     std::int64_t blocks = limits::kv_blocks;
@@ -34,8 +34,7 @@ Replica place_replica(const Deployment& deployment, int index) {
     return replica;
 }
 
-std::vector<Finding> engine_rule_faults(const Setup& setup, const SchedulerConfig& scheduler,
-                                        int longest_request_tokens) {
+std::vector<Finding> engine_rule_faults(const Setup& setup, const SchedulerConfig& scheduler) {
     if (scheduler.token_budget < scheduler.max_sequences) {
         return {{"budget-below-sequences", Severity::error,
                  fmt::format("{} does not start with --max-num-batched-tokens {} below --max-num-seqs {}",
@@ -49,16 +48,26 @@ std::vector<Finding> engine_rule_faults(const Setup& setup, const SchedulerConfi
                      scheduler.token_budget, with_commas(setup.max_model_len())),
                  "add --enable-chunked-prefill, raise the budget, or lower --max-model-len"}};
     }
-    const std::int64_t pool_tokens = std::int64_t{scheduler.kv_blocks} * block_tokens;
-    if (scheduler.peak_blocks(setup.max_model_len()) > scheduler.kv_blocks) {
-        return {
-            {"context-does-not-fit", Severity::error,
-             fmt::format("The KV cache has memory for {} tokens, less than one sequence of {} (--max-model-len)",
-                         with_commas(pool_tokens), with_commas(setup.max_model_len())),
-             fmt::format("set --max-model-len between {}, which this load needs, and {}; or use more GPUs",
-                         longest_request_tokens, pool_tokens)}};
-    }
     return {};
+}
+
+/// An engine that does not check this at start-up serves shorter requests all the same.
+std::vector<Finding> context_faults(const Deployment& deployment, const Replica& replica,
+                                    int longest_request_tokens) {
+    const Setup& setup = *deployment.setup;
+    const bool is_refused = setup.engine.checks_limits_at_start;
+    if (replica.scheduler.peak_blocks(setup.max_model_len()) <= replica.scheduler.kv_blocks ||
+        (!is_refused && longest_request_tokens != no_load)) {
+        return {};
+    }
+    const int longest = deployment.longest_context_that_fits();
+    return {{"context-does-not-fit", is_refused ? Severity::error : Severity::warning,
+             fmt::format("The KV cache has memory for {} tokens, less than one sequence of {} (--max-model-len)",
+                         with_commas(replica.kv_cache_tokens()), with_commas(setup.max_model_len())),
+             longest_request_tokens == no_load
+                 ? fmt::format("set --max-model-len {} or less, or use more GPUs", longest)
+                 : fmt::format("set --max-model-len between {}, which this load needs, and {}; or use more GPUs",
+                               longest_request_tokens, longest)}};
 }
 
 std::vector<Finding> memory_faults(const Setup& setup, const Replica& replica, int longest_request_tokens) {
@@ -76,11 +85,12 @@ std::vector<Finding> memory_faults(const Setup& setup, const Replica& replica, i
                          in_gibibytes(memory.overhead), in_gibibytes(memory.usable), in_gibibytes(memory.capacity)),
              more_memory}};
     }
-    if (replica.scheduler.peak_blocks(longest_request_tokens - 1) > replica.scheduler.kv_blocks) {
-        return {{"request-does-not-fit", Severity::error,
-                 fmt::format("The KV cache has memory for {} tokens, less than the longest request's {}",
-                             with_commas(replica.kv_cache_tokens()), with_commas(longest_request_tokens)),
-                 setup.flags.kv_blocks ? "raise --num-gpu-blocks-override" : more_memory}};
+    if (replica.scheduler.peak_blocks(std::max(longest_request_tokens, 2) - 1) > replica.scheduler.kv_blocks) {
+        return {
+            {"request-does-not-fit", Severity::error,
+             fmt::format("The KV cache has memory for {} tokens, less than the longest request's {}",
+                         with_commas(replica.kv_cache_tokens()), with_commas(std::max(longest_request_tokens, 2))),
+             setup.flags.kv_blocks ? "raise --num-gpu-blocks-override" : more_memory}};
     }
     for (const StageMemory& memory : replica.memory) {
         if (memory.before_kv_cache() + memory.kv_cache <= memory.capacity) continue;
@@ -99,6 +109,24 @@ const Replica& Deployment::tightest_replica() const {
     return *std::min_element(replicas.begin(), replicas.end(), [](const Replica& a, const Replica& b) {
         return a.scheduler.kv_blocks < b.scheduler.kv_blocks;
     });
+}
+
+int Deployment::longest_context_that_fits() const {
+    const auto index = static_cast<int>(&tightest_replica() - replicas.data());
+    // Without chunked prefill a longer context also takes more memory for activations, so each length is placed
+    // anew.
+    const auto fits = [&](int tokens) {
+        const Replica replica = place_replica(*this, index, tokens);
+        return replica.scheduler.peak_blocks(tokens) <= replica.scheduler.kv_blocks &&
+               std::all_of(replica.memory.begin(), replica.memory.end(),
+                           [](const StageMemory& memory) { return memory.before_kv_cache() < memory.usable; });
+    };
+    int fitting = 0;
+    for (int too_long = std::max(setup->max_model_len(), setup->model.max_positions) + 1; too_long - fitting > 1;) {
+        const int middle = (fitting + too_long) / 2;
+        (fits(middle) ? fitting : too_long) = middle;
+    }
+    return fitting;
 }
 
 std::vector<GpuId> Deployment::stage_gpus(int replica, int stage) const {
@@ -137,13 +165,15 @@ Deployment deploy(std::shared_ptr<const Setup> setup, const Layout& layout, int 
 
     deployment.assignment = assign_ranks(layout, given.model.layers, given.launch);
     for (int replica = 0; replica < layout.dp; ++replica)
-        deployment.replicas.push_back(place_replica(deployment, replica));
+        deployment.replicas.push_back(place_replica(deployment, replica, given.max_model_len()));
+    const Replica& tightest = deployment.tightest_replica();
     // Replicas on unlike GPUs can fail for different reasons. The first that does speaks for them.
     for (const Replica& replica : deployment.replicas) {
         std::vector<Finding> faults = memory_faults(given, replica, longest_request_tokens);
-        if (!has_error(faults) && longest_request_tokens > 0 && given.checks_engine_rules &&
-            given.engine.checks_limits_at_start) {
-            append(faults, engine_rule_faults(given, replica.scheduler, longest_request_tokens));
+        if (!has_error(faults) && longest_request_tokens > 0 && given.checks_engine_rules) {
+            if (given.engine.checks_limits_at_start) append(faults, engine_rule_faults(given, replica.scheduler));
+            if (!has_error(faults) && &replica == &tightest)
+                append(faults, context_faults(deployment, replica, longest_request_tokens));
         }
         if (findings.empty() || has_error(faults)) findings = faults;
         if (!deployment.starts()) break;

@@ -29,12 +29,17 @@ struct Deployment {
 
     bool starts() const { return !has_error(findings); }
     const Replica& tightest_replica() const;
+    /// In memory, up to the model's limit or the one given, whichever is higher; 0 if none does.
+    int longest_context_that_fits() const;
     std::vector<GpuId> stage_gpus(int replica, int stage) const;
     std::vector<Program> compile() const;
 
     /// One replica on its own GPUs, with no others.
     Deployment replica_alone(int replica) const;
 };
+
+/// In place of the longest request, where no load is given. A real one has at least two tokens.
+inline constexpr int no_load = 1;
 
 /// Places the layout and budgets its memory. It must be able to hold a request of `longest_request_tokens`.
 Deployment deploy(std::shared_ptr<const Setup> setup, const Layout& layout, int longest_request_tokens);

@@ -85,8 +85,15 @@ std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& 
     const auto all_gpus = static_cast<int>(request.setup->gpus.size());
     for (int gpus = request.load_is_given ? first_gpus : all_gpus;; gpus *= 2) {
         std::vector<PlannedLayout> layouts = plan_within(std::min(gpus, all_gpus), request, progress);
-        if (gpus >= all_gpus || (layouts.front().verdict == Verdict::ok && layouts.front().layout.gpus() <= gpus))
-            return layouts;
+        if (gpus < all_gpus && (layouts.front().verdict != Verdict::ok || layouts.front().layout.gpus() > gpus))
+            continue;
+        for (PlannedLayout& planned : layouts) {
+            for (const Finding& warning : planned.warnings) {
+                if (std::count(planned.findings.begin(), planned.findings.end(), warning) == 0)
+                    planned.findings.push_back(warning);
+            }
+        }
+        return layouts;
     }
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "sim/check/check.hpp"
 #include "sim/simgrid/simulate.hpp"
 
 namespace rankcast {
@@ -19,6 +20,7 @@ struct PlanRequest {
     std::optional<int> fixed_tp;
     std::optional<int> fixed_pp;
     std::optional<int> fixed_dp;
+    CheckOptions checks;
 };
 
 struct PlannedLayout {
@@ -31,6 +33,7 @@ struct PlannedLayout {
     std::optional<Figures> figures;  ///< at that same point
     /// All replicas were simulated together with contention. If not, each had its links to itself.
     bool is_simulated_whole = false;
+    std::vector<Finding> warnings;  ///< the checker's, which `plan` adds to the findings of the last run
 
     double gpu_hours_per_million_tokens() const {
         return static_cast<double>(layout.gpus()) / (output_throughput * 3600) * 1e6;
@@ -39,7 +42,7 @@ struct PlannedLayout {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(layout.tp, layout.pp, layout.dp, verdict, findings, capacity_per_s, max_request_rate,
-                output_throughput, figures, is_simulated_whole);
+                output_throughput, figures, is_simulated_whole, warnings);
     }
 };
 

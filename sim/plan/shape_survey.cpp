@@ -97,14 +97,20 @@ std::vector<PlannedLayout> survey_shape(const PlanRequest& request, int tp, int 
     const int longest_request_tokens = request.load.longest_request_tokens();
     std::vector<PlannedLayout> layouts;
     ReplicaKinds kinds(request);
+    std::optional<ProtocolCheck> protocol;
     int replicas_searched = 0;
     for (int dp = request.fixed_dp.value_or(1); dp <= request.fixed_dp.value_or(most_replicas); ++dp) {
         PlannedLayout& planned = layouts.emplace_back(PlannedLayout{{tp, pp, dp}});
         const Deployment deployment = deploy(request.setup, planned.layout, longest_request_tokens);
-        if (!deployment.starts()) {
-            take_run(planned, {Verdict::fails, deployment.findings});
+        // More replicas change the protocol only by lying differently on the nodes.
+        if (deployment.starts() && (!protocol || protocol->orders))
+            protocol = check_protocol(deployment, deployment.compile(), request.checks.search);
+        const Exploration checked = check_deployment(deployment, request.checks.hazards, protocol).exploration;
+        if (checked.verdict != Verdict::ok) {
+            take_run(planned, {checked.verdict, checked.findings});
             continue;
         }
+        planned.warnings = checked.findings;
         for (; replicas_searched < dp; ++replicas_searched) kinds.add(deployment, replicas_searched);
         planned.capacity_per_s = dp * kinds.capacity_per_s();
         // Through text, so that 3 x 4.1 is 12.3 and not a neighbour of it.

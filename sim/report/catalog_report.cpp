@@ -59,6 +59,14 @@ Json rows_of(Catalog catalog) {
                             {"network", usual_network(*gpu)},
                             {"curves", curves_for(*gpu).is_measured ? "measured" : "from " + gpu->curves.text}});
         }
+    } else if (catalog == Catalog::hazards) {
+        for (const Hazard& hazard : built_in_hazards()) {
+            rows.push_back({{"name", hazard.id},
+                            {"severity", name_in(severity_names, hazard.severity)},
+                            {"summary", hazard.summary},
+                            {"versions", hazard.versions},
+                            {"source", hazard.source}});
+        }
     } else {
         for (const EngineProfile& engine : engine_catalog()) {
             rows.push_back({{"name", engine.name},

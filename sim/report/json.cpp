@@ -40,6 +40,19 @@ void add_metrics(Json& json, const Metrics& metrics) {
     add_latencies(json, metrics);
 }
 
+void add_replica(Json& json, const Replica& replica) {
+    json["max_num_seqs"] = replica.scheduler.max_sequences;
+    json["max_num_batched_tokens"] = replica.scheduler.token_budget;
+    json["kv_cache_tokens"] = replica.kv_cache_tokens();
+    for (const StageMemory& memory : replica.memory) {
+        json["memory"].push_back({{"weights", memory.weights},
+                                  {"activations", memory.activations},
+                                  {"overhead", memory.overhead},
+                                  {"kv_cache", memory.kv_cache},
+                                  {"capacity", memory.capacity}});
+    }
+}
+
 Json verdict_json(Verdict verdict, const std::vector<Finding>& findings, const Model& model) {
     return {{"verdict", name_in(verdict_names, verdict)},
             {"findings", findings_json(findings)},

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "engine/core/assignment.hpp"
 #include "loads/metrics.hpp"
+#include "sim/deployment/deployment.hpp"
 
 /// Private to this folder's source files, so that others need not compile the JSON library.
 namespace rankcast {
@@ -22,6 +22,7 @@ Json findings_json(const std::vector<Finding>& findings);
 Json verdict_json(Verdict verdict, const std::vector<Finding>& findings, const Model& model);
 
 void add_layout(Json& json, const Layout& layout);
+void add_replica(Json& json, const Replica& replica);
 void add_latencies(Json& json, const Metrics& metrics);
 void add_metrics(Json& json, const Metrics& metrics);
 

@@ -19,19 +19,6 @@ void add_figures(Json& json, const Figures& figures) {
     json["bottleneck"] = figures.bottleneck;
 }
 
-void add_replica(Json& json, const Replica& replica) {
-    json["max_num_seqs"] = replica.scheduler.max_sequences;
-    json["max_num_batched_tokens"] = replica.scheduler.token_budget;
-    json["kv_cache_tokens"] = replica.kv_cache_tokens();
-    for (const StageMemory& memory : replica.memory) {
-        json["memory"].push_back({{"weights", memory.weights},
-                                  {"activations", memory.activations},
-                                  {"overhead", memory.overhead},
-                                  {"kv_cache", memory.kv_cache},
-                                  {"capacity", memory.capacity}});
-    }
-}
-
 /// Latencies are left out, and the other figures are null or 0, where there was no run to take them from.
 Json layout_json(const PlannedLayout& planned, const PlanReport& report) {
     const bool is_usable = planned.verdict == Verdict::ok;

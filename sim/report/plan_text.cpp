@@ -92,8 +92,9 @@ std::string rejections_text(const PlanReport& report) {
 
     std::vector<Group> groups;
     for (const PlannedLayout* planned : rejected) {
+        // An undecided layout has no error, and its last warning says why.
         const auto reason =
-            std::find_if(planned->findings.begin(), planned->findings.end(),
+            std::find_if(planned->findings.begin(), planned->findings.end() - 1,
                          [](const Finding& finding) { return finding.severity == Severity::error; });
         const Layout& layout = planned->layout;
         if (groups.empty() || groups.back().reason != *reason || groups.back().tp != layout.tp)

@@ -27,6 +27,11 @@ struct PlanReport {
     Verdict verdict() const { return layouts.empty() ? Verdict::fails : layouts.front().verdict; }
 };
 
+struct CheckReport {
+    const DeploymentCheck& check;
+    const Deployment* deployment = nullptr;  ///< null for a trace
+};
+
 struct RunReport {
     enum class Shown { nothing, streamed, text, token_ids };
 
@@ -43,12 +48,17 @@ std::string as_text(const SimulationReport& report);
 std::string as_json(const SimulationReport& report);
 std::string as_text(const PlanReport& report);
 std::string as_json(const PlanReport& report);
+std::string as_text(const CheckReport& report);
+std::string as_json(const CheckReport& report);
+
+/// Who waits for whom, in the DOT language.
+std::string as_graphviz(const Exploration& exploration);
 
 /// The Chrome trace-event format, which Perfetto opens: a process for each replica and a track for each rank.
 std::string as_perfetto_trace(const Timeline& timeline, const Deployment& deployment);
 
-enum class Catalog { models, gpus, engines };
-inline constexpr std::array<std::string_view, 3> catalog_names{"models", "gpus", "engines"};
+enum class Catalog { models, gpus, engines, hazards };
+inline constexpr std::array<std::string_view, 4> catalog_names{"models", "gpus", "engines", "hazards"};
 
 std::string catalogs_as_text(const std::vector<Catalog>& catalogs);
 std::string catalogs_as_json(const std::vector<Catalog>& catalogs);

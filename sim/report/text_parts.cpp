@@ -65,6 +65,26 @@ std::string describe_throughput(const Metrics& metrics, std::int64_t steps, std:
     return text;
 }
 
+std::string memory_table(const Deployment& deployment) {
+    const Replica& replica = deployment.tightest_replica();
+    const auto gibibytes = [](std::int64_t bytes) {
+        return fmt::format("{:.2f}", static_cast<double>(bytes) / gibibyte);
+    };
+    std::vector<TableRow> rows{
+        {"A GPU's memory (GiB)", "layers", "weights", "activations", "overhead", "KV cache", "capacity"}};
+    for (std::size_t stage = 0; stage < replica.memory.size(); ++stage) {
+        const StageMemory& memory = replica.memory[stage];
+        rows.push_back({fmt::format("  stage {}", stage),
+                        std::to_string(deployment.assignment.stages[stage].contents.layers),
+                        gibibytes(memory.weights), gibibytes(memory.activations), gibibytes(memory.overhead),
+                        gibibytes(memory.kv_cache), gibibytes(memory.capacity)});
+    }
+    return fmt::format("\n{}A replica holds {} tokens of KV, and runs up to {} and {} tokens a step.\n",
+                       format_table("lrrrrrr", rows), with_commas(replica.kv_cache_tokens()),
+                       counted(replica.scheduler.max_sequences, "sequence"),
+                       with_commas(replica.scheduler.token_budget));
+}
+
 std::string list_findings(const std::vector<Finding>& findings) {
     std::string text;
     for (const Finding& finding : findings) {

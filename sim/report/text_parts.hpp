@@ -5,7 +5,7 @@
 
 #include "loads/load.hpp"
 #include "loads/metrics.hpp"
-#include "sim/deployment/setup.hpp"
+#include "sim/deployment/deployment.hpp"
 
 /// What the commands' texts have in common.
 namespace rankcast {
@@ -20,6 +20,8 @@ std::string describe_pace(const Load& load);
 
 std::string describe_throughput(const Metrics& metrics, std::int64_t steps, std::int64_t preemptions);
 std::string latency_table(const Metrics& metrics);
+/// The budget of each stage of the tightest replica.
+std::string memory_table(const Deployment& deployment);
 
 /// Each starts with a blank line, and is empty if there is nothing to say.
 std::string list_findings(const std::vector<Finding>& findings);

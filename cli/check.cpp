@@ -1,0 +1,81 @@
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/version.hpp"
+#include "cli/commands.hpp"
+#include "cli/hosts.hpp"
+#include "cli/inputs.hpp"
+#include "sim/check/readers/load_trace.hpp"
+#include "sim/check/traces/check_trace.hpp"
+#include "sim/report/reports.hpp"
+
+namespace rankcast {
+namespace {
+
+Outcome outcome_of(const CheckReport& report, const Settings& settings,
+                   const std::optional<std::string>& graph_path) {
+    const Exploration& exploration = report.check.exploration;
+    if (graph_path) write_text_file(*graph_path, as_graphviz(exploration));
+    return {settings.is_on("json") ? as_json(report) : as_text(report), exploration.verdict};
+}
+
+NcclSettings read_nccl_settings(const Variables& environment) {
+    NcclSettings nccl;
+    if (const auto bytes = variable(environment, "NCCL_BUFFSIZE"))
+        nccl.buffer_bytes = bytes->integer(0, std::numeric_limits<int>::max());
+    if (const auto is_on = variable(environment, "NCCL_LAUNCH_ORDER_IMPLICIT"))
+        nccl.starts_in_host_order = is_on->boolean();
+    if (const auto is_on = variable(environment, "CUDA_LAUNCH_BLOCKING")) nccl.launches_block = is_on->boolean();
+    return nccl;
+}
+
+DeploymentCheck check_trace_file(const Field& path, const Settings& settings) {
+    if (settings.is_on_command_line("model"))
+        path.refuse("a trace and a deployment are checked one at a time", "leave out --trace or --model");
+    NcclSettings nccl = read_nccl_settings(read_environment(settings));
+    const std::optional<Field> version = settings.find("nccl-version");
+    const bool ignores_order =
+        nccl.starts_in_host_order && version && release_numbers(*version) < std::vector{2, 26};
+    nccl.starts_in_host_order &= !ignores_order;
+    const SearchOptions options = read_search_options(settings);
+    DeploymentCheck check{check_trace(load_operation_trace(path.path()), nccl, options)};
+    if (ignores_order)
+        check.exploration.assumptions.emplace_back("NCCL before 2.26 ignores NCCL_LAUNCH_ORDER_IMPLICIT.");
+    return check;
+}
+
+/// No load is needed, but if one is given its longest request must fit.
+Deployment read_deployment(const Settings& settings, std::vector<std::string>& assumptions) {
+    const Layout layout = read_layout(settings);
+    const auto setup = std::make_shared<const Setup>(read_setup(settings, "nodes", assumptions));
+    std::vector<Finding> findings;
+    int longest_request_tokens = no_load;
+    if (settings.find("input-len") || settings.find("output-len") || settings.find("requests")) {
+        const Load load = make_load(read_load_spec(settings), findings);
+        longest_request_tokens = accepted_load(*setup, load, findings).longest_request_tokens();
+    } else {
+        findings = context_warnings(setup->model, setup->max_model_len());
+    }
+    Deployment deployment = deploy(setup, layout, longest_request_tokens);
+    append(deployment.findings, findings);
+    return deployment;
+}
+
+}  // namespace
+
+Outcome check_command(const Settings& settings) {
+    refuse_operands(settings);
+    const std::optional<std::string> graph_path = output_path(settings, "graph");
+    if (const std::optional<Field> trace = settings.find("trace"))
+        return outcome_of({check_trace_file(*trace, settings)}, settings, graph_path);
+    if (!settings.find("model")) {
+        throw InputError("check", "there is nothing to check",
+                         "give a deployment with --config FILE or --model and --topology, or give --trace FILE");
+    }
+    std::vector<std::string> assumptions;
+    const Deployment deployment = read_deployment(settings, assumptions);
+    DeploymentCheck check = check_deployment(deployment, read_check_options(settings));
+    append(check.exploration.assumptions, assumptions);
+    return outcome_of({check, &deployment}, settings, graph_path);
+}
+
+}  // namespace rankcast

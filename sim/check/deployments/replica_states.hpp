@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "engine/core/front_end.hpp"
+#include "sim/check/deployments/replica_workers.hpp"
+
+namespace rankcast {
+
+/// The states that a replica's two halves have been seen in, and what each call does to its workers. Many runs of
+/// the front end make the same few calls, so every rank is stepped through a batch once, not once for each run.
+class ReplicaStates {
+public:
+    struct Outcome {
+        int state = 0;
+        std::vector<ReplicaWorkers::Reply> replies;
+    };
+
+    ReplicaStates(const Assignment& assignment, const std::vector<Program>& programs, bool reduces);
+    ReplicaStates(const ReplicaStates&) = delete;
+    ReplicaStates& operator=(const ReplicaStates&) = delete;
+
+    /// State 0 is before start-up.
+    const ReplicaWorkers& operator[](int state) const { return states_[state]; }
+    const Outcome& after(int state, const Call& call);
+
+    const Assignment& assignment() const { return assignment_; }
+    const CommWorld& world() const { return world_; }
+    /// The ranks that get such a call.
+    const std::vector<int>& callees(Call::Kind kind) const {
+        return kind == Call::Kind::loop ? undriven_ranks_ : assignment_.driven_ranks;
+    }
+
+    /// The same number for front ends that are equal.
+    int number_of(const FrontEnd& front_end);
+
+private:
+    Assignment assignment_;
+    CommWorld world_;
+    std::vector<int> driver_places_;  ///< by rank; -1 if it is not driven
+    std::vector<int> undriven_ranks_;
+    std::deque<ReplicaWorkers> states_;
+    std::map<Fingerprint, int> numbers_;
+    std::map<std::array<int, 6>, Outcome> outcomes_;
+    std::multimap<Fingerprint, std::pair<FrontEnd, int>> front_ends_;
+};
+
+}  // namespace rankcast

@@ -1,0 +1,186 @@
+#include "sim/check/traces/explain_trace.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "sim/check/traces/narration.hpp"
+
+namespace rankcast {
+namespace {
+
+/// A fault before its events are told.
+struct Diagnosis {
+    Verdict verdict = Verdict::deadlock;
+    Finding finding;
+    std::vector<int> culprits;
+    std::vector<Wait> waits;
+};
+
+std::string resting_state(int rank, const TraceRun& run, const OperationTrace& trace) {
+    const Recording& recording = trace.recording;
+    if (!recording.has_record[rank]) return recording.is_dump ? "left no dump" : "has no lines in the trace";
+    if (recording.is_dump) return "has nothing pending that could let them go on";
+    if (!run.has_ended(rank)) return "goes round a loop that never ends";
+    return run.statement_of(rank) != nullptr ? "has exited" : "has no more operations";
+}
+
+std::vector<Wait> waits_at(const TraceRun& run, const OperationTrace& trace) {
+    const Recording& recording = trace.recording;
+    std::vector<Wait> waits =
+        waits_of(run.matcher().waiting_calls(), recording.world, [&](const RankCall& made, Wait& wait) {
+            wait.state = "blocked in " + describe_call(made.call, recording);
+            wait.brief_state = "blocked in " + describe_call_briefly(made, recording);
+        });
+    std::vector<bool> is_awaited(recording.world.ranks);
+    std::vector<bool> is_blocked(recording.world.ranks);
+    for (const Wait& wait : waits) {
+        for (const int rank : wait.awaited) is_awaited[rank] = true;
+        for (const int rank : wait.ranks) is_blocked[rank] = true;
+    }
+    for (int rank = 0; rank < recording.world.ranks; ++rank) {
+        if (!is_blocked[rank] && (is_awaited[rank] || !run.has_ended(rank)))
+            add_resting_rank(rank, resting_state(rank, run, trace), waits);
+    }
+    return waits;
+}
+
+Diagnosis diagnose_refusal(const TraceRun& run, const OperationTrace& trace) {
+    Diagnosis diagnosis{Verdict::fails};
+    for (int rank = 0; rank < std::ssize(trace.scripts); ++rank) {
+        if (run.is_refused(rank)) diagnosis.culprits.push_back(rank);
+    }
+    const int first = diagnosis.culprits.front();
+    const Script::Statement& statement = *run.statement_of(first);
+    const std::string where = trace.recording.origins.label(statement.origin);
+    std::erase_if(diagnosis.culprits, [&](int rank) { return run.statement_of(rank)->verb != statement.verb; });
+    const std::string who = name_ranks(diagnosis.culprits);
+    if (statement.verb == Script::Verb::sync_in_capture) {
+        diagnosis.finding = {
+            "sync-in-capture", Severity::error,
+            fmt::format("Graph capture fails on {}, because the host waits for the GPU ({}).", who, where),
+            "move the sync, or whatever reads a result on the host, out of the capture"};
+    } else {
+        const int communicator = trace.scripts[first].calls_of(statement)[0].communicator;
+        diagnosis.finding = {
+            "creation-in-capture", Severity::error,
+            fmt::format(
+                "Graph capture fails on {}, because the first use of {} ({}) would create that communicator.", who,
+                in_quotes(trace.recording.world.communicators[communicator].name), where),
+            "create the communicator, or run one operation on it, before the capture"};
+    }
+    add_resting_rank(first, "stopped by an error in graph capture", diagnosis.waits);
+    diagnosis.waits.front().ranks = diagnosis.culprits;
+    return diagnosis;
+}
+
+Diagnosis diagnose_mismatch(const TraceRun& run, const Recording& recording) {
+    const std::vector<RankCall> calls = run.matcher().mismatched_calls();
+    const Disagreement disagreement(
+        calls, [&](const RankCall& made) { return "in " + describe_call(made.call, recording); });
+    const CommCall& first = calls.front().call;
+    return {Verdict::mismatch,
+            {"mismatch", Severity::error,
+             fmt::format("Calls that meet on {} differ in {} because of {}, so they hang, crash or corrupt data.",
+                         in_quotes(recording.world.communicators[first.communicator].name), disagreement.aspect,
+                         name_ranks(disagreement.culprits)),
+             disagreement.aspect == "kind"
+                 ? "look for a call that only some ranks make, on this communicator and before this point"
+                 : fmt::format("make the ranks agree on the {} before the call", disagreement.aspect)},
+            disagreement.culprits,
+            disagreement.sides};
+}
+
+std::string hang_fix(const TraceRun& run, const Diagnosis& diagnosis, const Recording& recording) {
+    const auto has_ended = [&](int rank) { return run.has_ended(rank) && run.matcher().queue(rank).is_idle(); };
+    if (std::any_of(diagnosis.culprits.begin(), diagnosis.culprits.end(), has_ended)) {
+        return recording.has_stopped
+                   ? fmt::format(
+                         "read the logs and stacks of {} for a crash, a held lock or a branch past the call",
+                         name_ranks(diagnosis.culprits))
+                   : "make every rank issue the call, and agree on any branch or early exit that goes past it";
+    }
+    std::vector<RankCall> calls = run.matcher().waiting_calls();
+    std::erase_if(calls, [&](const RankCall& made) {
+        return !std::binary_search(diagnosis.culprits.begin(), diagnosis.culprits.end(), made.rank);
+    });
+    if (std::all_of(calls.begin(), calls.end(), [](const RankCall& made) { return made.call.is_transfer(); }))
+        return "put each rank's sends and receives in one group, or have every other rank receive first";
+    if (std::any_of(calls.begin(), calls.end(),
+                    [](const auto& made) { return made.call.kind == CallKind::create; }))
+        return "create the communicator on all of its ranks before its first use";
+    return "issue operations in the same order on every rank, across all communicators";
+}
+
+Diagnosis diagnose_hang(const TraceRun& run, const OperationTrace& trace, bool spins, Luck luck) {
+    Diagnosis diagnosis{.waits = waits_at(run, trace)};
+    diagnosis.culprits = find_wait_culprits(diagnosis.waits);
+    const auto has_record = [&](int rank) { return trace.recording.has_record[rank]; };
+    // The watchdog hears from every rank that lives, and one of those with no more to do is only waiting for work.
+    if (trace.recording.has_stopped && !trace.recording.is_dump &&
+        !std::all_of(diagnosis.culprits.begin(), diagnosis.culprits.end(), has_record)) {
+        std::erase_if(diagnosis.culprits, has_record);
+    }
+    if (spins) {
+        diagnosis.culprits.clear();
+        for (const Wait& wait : diagnosis.waits) {
+            if (wait.awaited.empty() && !run.has_ended(wait.ranks.front())) append(diagnosis.culprits, wait.ranks);
+        }
+        if (diagnosis.culprits.empty()) diagnosis.culprits = diagnosis.waits.front().ranks;
+    }
+    const std::string blame = name_ranks(diagnosis.culprits);
+    Finding& finding = diagnosis.finding;
+    finding.fix = spins ? "give the loop a way out that every rank takes together"
+                        : hang_fix(run, diagnosis, trace.recording);
+    if (luck == Luck::none || trace.recording.has_stopped) {
+        finding.id = spins ? "no-progress" : "deadlock";
+        finding.message =
+            fmt::format(spins ? fmt::runtime("The program never ends, because a loop holds {} for ever.")
+                              : fmt::runtime("Ranks wait for ever because of {}."),
+                        blame);
+        return diagnosis;
+    }
+    diagnosis.verdict = Verdict::unsafe;
+    if (luck == Luck::kernel_order) {
+        finding.id = "needs-kernel-order";
+        finding.message = fmt::format(
+            "It finishes only by luck: if a GPU runs one kernel at a time, {} can start ones that wait for each "
+            "other.",
+            blame);
+        finding.fix =
+            "order the streams alike on every rank with an event or a sync; or, from NCCL 2.26, launch in the same "
+            "order everywhere and set NCCL_LAUNCH_ORDER_IMPLICIT=1";
+    } else {
+        finding.id = "needs-buffering";
+        finding.message = fmt::format(
+            "It {}: unless sends are buffered, which NCCL does not promise, it hangs on {}.",
+            luck == Luck::buffering ? "finishes only by luck" : "may not finish at all (the search budget ended)",
+            blame);
+    }
+    return diagnosis;
+}
+
+}  // namespace
+
+void explain_trace_fault(const OperationTrace& trace, const RunConditions& conditions, const SearchResult& found,
+                         Luck luck, Exploration& result) {
+    const std::optional<ChoicePath> shortest =
+        found.path.empty() ? found.path : shortest_path(TraceRun(trace, conditions), found);
+    std::vector<CommEvent> journal;
+    TraceRun run(trace, conditions, &journal);
+    follow(run, shortest.value_or(found.path));
+
+    Diagnosis diagnosis = found.worst == Ending::refused ? diagnose_refusal(run, trace)
+                          : found.worst == Ending::mismatched
+                              ? diagnose_mismatch(run, trace.recording)
+                              : diagnose_hang(run, trace, found.worst == Ending::spins, luck);
+    result.verdict = diagnosis.verdict;
+    result.culprit_ranks = diagnosis.culprits;
+    result.explanation = {narrate(journal, diagnosis.waits, trace.recording), shortest.has_value()};
+    result.explanation.set_waits(diagnosis.waits, diagnosis.culprits);
+    diagnosis.finding.message += result.explanation.lines();
+    result.findings.insert(result.findings.begin(), diagnosis.finding);
+}
+
+}  // namespace rankcast

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "sim/check/explorer/explanation.hpp"
+#include "sim/check/traces/trace_run.hpp"
+
+namespace rankcast {
+
+/// What would let a trace finish in spite of its hang.
+enum class Luck { none, buffering, buffering_perhaps, kernel_order };
+
+/// Replays the way to a fault, and puts its verdict, finding, culprits and explanation in `result`.
+void explain_trace_fault(const OperationTrace& trace, const RunConditions& conditions, const SearchResult& found,
+                         Luck luck, Exploration& result);
+
+}  // namespace rankcast

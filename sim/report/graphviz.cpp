@@ -1,0 +1,52 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "sim/report/reports.hpp"
+
+namespace rankcast {
+namespace {
+
+/// Users' names must not end the string, or be read as escapes or entities.
+std::string escaped(const std::string& text) {
+    std::string safe = printable(text);
+    boost::replace_all(safe, "\\", "\\\\");
+    boost::replace_all(safe, "\"", "\\\"");
+    boost::replace_all(safe, "&", "&amp;");
+    return safe;
+}
+
+}  // namespace
+
+std::string as_graphviz(const Exploration& exploration) {
+    const std::vector<Wait>& waits = exploration.explanation.waits;
+    const std::set<int> culprits(exploration.culprit_ranks.begin(), exploration.culprit_ranks.end());
+    std::string text =
+        fmt::format("digraph waits {{\n    label=\"{}{}\";\n    node [shape=box];\n",
+                    name_in(verdict_names, exploration.verdict),
+                    waits.empty() ? ": no rank waits" : ": an arrow leads to those who are waited for");
+    std::multimap<int, std::size_t> waits_by_rank;
+    for (std::size_t index = 0; index < waits.size(); ++index) {
+        const std::vector<int>& ranks = waits[index].ranks;
+        for (const int rank : ranks) waits_by_rank.emplace(rank, index);
+        const bool has_culprit =
+            std::any_of(ranks.begin(), ranks.end(), [&](int rank) { return culprits.contains(rank); });
+        text += fmt::format("    w{} [label=\"{}\\n{}\"{}];\n", index, name_ranks(ranks),
+                            escaped(waits[index].state), has_culprit ? ", color=red, penwidth=2" : "");
+    }
+    for (std::size_t index = 0; index < waits.size(); ++index) {
+        std::set<std::size_t> targets;
+        for (const int rank : waits[index].awaited) {
+            for (auto [found, end] = waits_by_rank.equal_range(rank); found != end; ++found)
+                targets.insert(found->second);
+        }
+        for (const std::size_t target : targets) text += fmt::format("    w{} -> w{};\n", index, target);
+    }
+    return text + "}\n";
+}
+
+}  // namespace rankcast
