@@ -50,13 +50,12 @@ include(cmake/library.cmake)
 
 foreach(folder base models topologies loads
         engine/core engine/device engine/cpu engine/text engine/model engine/comm engine/serve
-        sim/cost sim/deployment sim/hazards sim/check sim/simgrid sim/plan sim/report cli)
+        sim/cost sim/deployment sim/hazards sim/check sim/simgrid sim/fit sim/plan sim/report cli)
     add_subdirectory(${folder})
 endforeach()
 
 if(RANKCAST_DEVELOPER_TARGETS)
     enable_testing()
     add_subdirectory(bench)
-    add_subdirectory(sim/cost/fit)
     add_subdirectory(tests)
 endif()

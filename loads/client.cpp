@@ -4,8 +4,8 @@
 
 namespace rankcast {
 
-std::vector<Client> Client::for_replicas(const Load& load, int replicas, Recorder& recorder) {
-    std::vector<Client> clients(replicas, Client(load, recorder));
+std::vector<Client> Client::for_replicas(const Load& load, int replicas, Recorder& recorder, Intake intake) {
+    std::vector<Client> clients(replicas, Client(load, recorder, intake));
     const int connections = load.max_concurrency.value_or(load.size());
     for (int request = 0; request < load.size(); ++request) {
         Client& client = clients[request % connections % replicas];
@@ -15,7 +15,7 @@ std::vector<Client> Client::for_replicas(const Load& load, int replicas, Recorde
     return clients;
 }
 
-double Client::next_arrival_s() const {
+double Client::next_sending_s() const {
     constexpr double never = std::numeric_limits<double>::infinity();
     if (has_sent_all()) return never;
     const double due_s = load_.arrival_s(requests_[sent_]);
@@ -23,9 +23,21 @@ double Client::next_arrival_s() const {
     return connections_free_at_s_.empty() ? never : std::max(due_s, connections_free_at_s_.front());
 }
 
+double Client::tokenised_s(double sent_s) const {
+    return std::max(sent_s, tokeniser_free_at_s_) +
+           intake_.token_s * (*load_.requests)[requests_[sent_]].prompt_tokens;
+}
+
+double Client::next_arrival_s() const {
+    const double sent_s = next_sending_s();
+    return has_sent_all() ? sent_s : tokenised_s(sent_s) + intake_.request_s;
+}
+
 void Client::take_arrivals(double now_s, std::vector<Request>& arrivals) {
     arrivals.clear();
-    for (double sent_s = next_arrival_s(); sent_s <= now_s; sent_s = next_arrival_s()) {
+    while (next_arrival_s() <= now_s) {
+        const double sent_s = next_sending_s();
+        tokeniser_free_at_s_ = tokenised_s(sent_s);
         const RequestId id = requests_[sent_++];
         const LoadRequest& request = (*load_.requests)[id];
         arrivals.push_back({id, request.prompt_tokens, request.output_tokens});

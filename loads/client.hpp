@@ -7,27 +7,40 @@
 
 namespace rankcast {
 
+/// What a request goes through between its client and the scheduler.
+struct Intake {
+    double request_s = 0;  ///< a delay that requests do not queue for
+    double token_s = 0;    ///< for each token of a prompt, one prompt at a time
+};
+
 /// The benchmark client of one replica: it says when each of that replica's requests is sent.
 class Client {
 public:
     /// Deals the load round-robin. In a closed loop it deals the connections, and each keeps to its replica.
-    static std::vector<Client> for_replicas(const Load& load, int replicas, Recorder& recorder);
+    static std::vector<Client> for_replicas(const Load& load, int replicas, Recorder& recorder, Intake intake = {});
 
     bool has_sent_all() const { return sent_ == requests_.size(); }
 
-    /// Infinite if all are sent, or if the next must wait for another to end.
+    /// When the next request reaches the scheduler. Infinite if all are sent, or if the next must wait for another
+    /// to end.
     double next_arrival_s() const;
 
-    /// Replaces `arrivals` with the requests sent by `now_s`, and starts their clocks.
+    /// Replaces `arrivals` with the requests that reach it by `now_s`. Their clocks run from when they were sent.
     void take_arrivals(double now_s, std::vector<Request>& arrivals);
 
     void receive(std::span<const Delivery> deliveries, const StepTimes& times);
 
 private:
-    Client(Load load, Recorder& recorder) : load_(std::move(load)), recorder_(&recorder) {}
+    Client(Load load, Recorder& recorder, Intake intake)
+        : load_(std::move(load)), recorder_(&recorder), intake_(intake) {}
+
+    double next_sending_s() const;
+    double tokenised_s(double sent_s) const;
 
     Load load_;
     Recorder* recorder_;
+    Intake intake_;
+    double tokeniser_free_at_s_ = 0;
     std::vector<RequestId> requests_;
     std::size_t sent_ = 0;
     std::deque<double> connections_free_at_s_;

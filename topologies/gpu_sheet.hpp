@@ -29,6 +29,7 @@ struct GpuSheet {
     double fp8_flops_per_s = 0;  ///< 0 where there is no such arithmetic; likewise the next two
     double int8_flops_per_s = 0;
     double fp4_flops_per_s = 0;
+    int multiprocessors = 0;  ///< or compute units; 0 if not known
     double pcie_bytes_per_s = 0;
     bool peer_access = true;  ///< over PCIe
 

@@ -4,6 +4,8 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/units.hpp"
+
 namespace rankcast {
 namespace {
 
@@ -74,11 +76,15 @@ bool Scheduler::schedule(Batch& batch, Events& events) {
 }
 
 void Scheduler::schedule_running(Batch& batch, Events& events) {
+    const int most_sequences = config_.balances_batches
+                                   ? divide_rounding_up(static_cast<int>(running_.size()), config_.full_batches)
+                                   : config_.max_sequences;
     // By index, because evictions shorten the list.
     for (std::size_t index = 0; index < running_.size() && batch.header.tokens < config_.token_budget; ++index) {
         const int slot = running_[index];
         const Sequence& sequence = slots_[slot];
         if (sequence.awaits_token) continue;
+        if (batch.header.sequences == most_sequences) return;
         const int owed_tokens = sequence.known_tokens() - sequence.computed_tokens;
         const int tokens = std::min(owed_tokens, config_.token_budget - batch.header.tokens);
         if (make_room(slot, tokens, batch, events)) add_entry(slot, tokens, batch);
@@ -109,7 +115,8 @@ bool Scheduler::grow(Sequence& sequence, int position, int tokens) {
 
 AdmissionLimit Scheduler::admission_limit() const {
     if (!has_waiting()) return AdmissionLimit::none;
-    if (std::ssize(running_) >= config_.max_sequences) return AdmissionLimit::max_sequences;
+    if (std::ssize(running_) >= std::int64_t{config_.max_sequences} * config_.full_batches)
+        return AdmissionLimit::max_sequences;
     bool fits = false;
     if (config_.admission == Admission::no_evict) {
         fits = reserved_blocks_ + config_.peak_blocks(waiting_.front()) <= config_.kv_blocks;
@@ -122,7 +129,8 @@ AdmissionLimit Scheduler::admission_limit() const {
 }
 
 void Scheduler::admit_waiting(Batch& batch) {
-    while (batch.header.tokens < config_.token_budget && admission_limit() == AdmissionLimit::token_budget) {
+    while (batch.header.tokens < config_.token_budget && batch.header.sequences < config_.max_sequences &&
+           admission_limit() == AdmissionLimit::token_budget) {
         const bool resumes = !preempted_.empty();
         // Recomputing before its last token is back would sample that token twice.
         if (resumes && slots_[preempted_.back()].awaits_token) return;

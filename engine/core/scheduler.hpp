@@ -26,6 +26,10 @@ struct SchedulerConfig {
     bool prefill_first = false;  ///< new prompts get a batch to themselves, ahead of the decodes
     int window_tokens = 0;       ///< the model's sliding window; 0 if it has none
     bool drops_blocks_outside_window = false;
+    /// `max_sequences` bounds a batch, and this many such batches bound the running sequences. It must not be
+    /// more than the batches that can be in flight.
+    int full_batches = 1;
+    bool balances_batches = false;  ///< the running sequences are spread evenly over those batches
 
     void follow_window_of(const Model& model) {
         window_tokens = model.window_tokens;

@@ -1,34 +1,39 @@
 #include "sim/cost/curves.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <span>
 
-#include "base/embedded.hpp"
 #include "base/units.hpp"
-#include "base/yaml.hpp"
 
 namespace rankcast {
-
-std::span<const EmbeddedFile> curve_files();
-
 namespace {
 
-template <class Curve, std::size_t Count>
-Curve read_curve(const Yaml& values, const std::array<CurveParameter<Curve>, Count>& parameters) {
-    Curve curve;
-    for (const auto& parameter : parameters) {
-        if (const Yaml* value = values.find(parameter.key)) {
-            curve.*parameter.member = value->field().number(parameter.lowest, parameter.highest);
-        }
-    }
-    return curve;
+/// Calls `visit` with each curve's key, and that curve of `first` and of `second`.
+template <class First, class Visit>
+void for_each_curve(First& first, const GpuCurves& second, const Visit& visit) {
+    const auto both = [&](std::string_view key, auto member) { visit(key, first.*member, second.*member); };
+    both("multiprocessors", &GpuCurves::multiprocessors);
+    both("matmul-16-bit", &GpuCurves::matmul_16_bit);
+    both("matmul-8-bit", &GpuCurves::matmul_8_bit);
+    both("decode-16-bit", &GpuCurves::decode_16_bit);
+    both("decode-8-bit", &GpuCurves::decode_8_bit);
+    both("prefill-16-bit", &GpuCurves::prefill_16_bit);
+    both("prefill-8-bit", &GpuCurves::prefill_8_bit);
+    both("elementwise", &GpuCurves::elementwise);
+    both("fabric-nccl", &GpuCurves::fabric_nccl);
+    both("fabric-custom-all-reduce", &GpuCurves::fabric_custom_all_reduce);
+    both("pcie-nccl", &GpuCurves::pcie_nccl);
+    both("host-memory-nccl", &GpuCurves::host_memory_nccl);
+    for (std::size_t index = 0; index < transport_names.size(); ++index)
+        visit(transport_names[index], first.networks[index], second.networks[index]);
 }
 
 }  // namespace
 
 Spent KernelCurve::time(IdealTime ideal) const {
-    const double compute_s = ideal.compute_s / compute_efficiency;
+    const double compute_s = (ideal.compute_s + unfilled_share * ideal.unfilled_s) / compute_efficiency;
     const double memory_s = ideal.memory_s / memory_efficiency;
     if (compute_s == 0) return {.memory_s = start_up_us * seconds_per_us + memory_s};
     const double longer_s = std::max(compute_s, memory_s);
@@ -38,35 +43,113 @@ Spent KernelCurve::time(IdealTime ideal) const {
     return {.compute_s = total_s * compute_share, .memory_s = total_s * (1 - compute_share)};
 }
 
+Parameters<KernelCurve> KernelCurve::parameters() {
+    static constexpr auto all = std::to_array<Parameter<KernelCurve>>({
+        {"start-up-us", &KernelCurve::start_up_us, 0, 50},
+        {"compute-efficiency", &KernelCurve::compute_efficiency, 0.02, 1},
+        {"memory-efficiency", &KernelCurve::memory_efficiency, 0.1, 1},
+        {"overlap", &KernelCurve::overlap, 1, 6},
+        {"unfilled-share", &KernelCurve::unfilled_share, 0, 1},
+        {"scaling-bytes-per-value", &KernelCurve::scaling_bytes_per_value, 0, 16},
+    });
+    return all;
+}
+
+double DecodeCurve::fixed_s(double blocks_per_multiprocessor) const {
+    return (start_up_us + block_us * blocks_per_multiprocessor) * seconds_per_us;
+}
+
+double DecodeCurve::context_s(IdealTime ideal, double blocks_per_multiprocessor) const {
+    return ideal.memory_s / memory_efficiency * (1 + half_rate_blocks / blocks_per_multiprocessor) +
+           ideal.compute_s * exposed_arithmetic;
+}
+
+Parameters<DecodeCurve> DecodeCurve::parameters() {
+    static constexpr auto all = std::to_array<Parameter<DecodeCurve>>({
+        {"start-up-us", &DecodeCurve::start_up_us, 0, 50},
+        {"block-us", &DecodeCurve::block_us, 0, 20},
+        {"memory-efficiency", &DecodeCurve::memory_efficiency, 0.1, 1},
+        {"exposed-arithmetic", &DecodeCurve::exposed_arithmetic, 0, 10},
+        {"half-rate-blocks", &DecodeCurve::half_rate_blocks, 0, 1},
+    });
+    return all;
+}
+
 double CollectiveCurve::latency_s(int hops, double message_bytes) const {
     const double largeness = message_bytes / (message_bytes + large_message_mib * mebibyte);
     return (start_up_us + hop_us * hops + large_message_us * largeness) * seconds_per_us;
 }
 
-double CollectiveCurve::efficiency(int ranks_on_switch) const {
-    const double way_to_eight = (std::log2(std::clamp(ranks_on_switch, 2, 8)) - 1) / 2;
-    return std::lerp(pair_efficiency, switch_efficiency, way_to_eight);
+double CollectiveCurve::switch_efficiency(int ranks) const {
+    const double way_to_eight = (std::log2(std::clamp(ranks, 2, 8)) - 1) / 2;
+    return std::lerp(pair_efficiency, group_efficiency, way_to_eight);
 }
 
-GpuCurves curves_for(const GpuSheet& sheet) {
-    static const Yaml file = Yaml::parse(curve_files().front().text, "curves.yaml");
-    const std::vector<Yaml>& measured = file.at("gpus").entries();
-    std::vector<std::string> names;
-    names.reserve(measured.size());
-    for (const Yaml& entry : measured) names.push_back(entry.key());
-    const Yaml& gpu = measured[sheet.curves.index_in(names)];
+Parameters<CollectiveCurve> CollectiveCurve::parameters() {
+    static constexpr auto all = std::to_array<Parameter<CollectiveCurve>>({
+        {"start-up-us", &CollectiveCurve::start_up_us, 0, 50},
+        {"hop-us", &CollectiveCurve::hop_us, 0, 10},
+        {"large-message-us", &CollectiveCurve::large_message_us, 0, 150},
+        {"large-message-mib", &CollectiveCurve::large_message_mib, 0.25, 32},
+        {"pair-efficiency", &CollectiveCurve::pair_efficiency, 0.02, 1},
+        {"group-efficiency", &CollectiveCurve::group_efficiency, 0.02, 1},
+    });
+    return all;
+}
 
-    const auto kernel = [](const Yaml& values) { return read_curve(values, kernel_curve_parameters); };
-    const auto collective = [](const Yaml& values) { return read_curve(values, collective_curve_parameters); };
-    return {.is_measured = gpu.key() == sheet.name,
-            .matmul_16_bit = kernel(gpu.at("matmul-16-bit")),
-            .matmul_8_bit = kernel(gpu.at("matmul-8-bit")),
-            .decode_attention = kernel(gpu.at("decode-attention")),
-            .prefill_attention = kernel(gpu.at("prefill-attention")),
-            .elementwise = kernel(file.at("elementwise")),
-            .fabric_nccl = collective(gpu.at("fabric-nccl")),
-            .fabric_custom_all_reduce = collective(gpu.at("fabric-custom-all-reduce")),
-            .pcie_nccl = collective(file.at("pcie-nccl"))};
+Parameters<NetworkCurve> NetworkCurve::parameters() {
+    static constexpr auto all = std::to_array<Parameter<NetworkCurve>>({
+        {"hop-us", &NetworkCurve::hop_us, 0, 1000},
+        {"efficiency", &NetworkCurve::efficiency, 0.02, 1},
+    });
+    return all;
+}
+
+Multiprocessors Multiprocessors::of(const GpuSheet& sheet) {
+    if (sheet.multiprocessors == 0) return {};
+    const double count = sheet.multiprocessors;
+    return {count, sheet.memory_bytes_per_s / bytes_per_gigabyte / count, sheet.bf16_flops_per_s / 1e12 / count};
+}
+
+Parameters<Multiprocessors> Multiprocessors::parameters() {
+    static constexpr auto all = std::to_array<Parameter<Multiprocessors>>({
+        {"count", &Multiprocessors::count, 0, 1e5},
+        {"gb-per-s", &Multiprocessors::gb_per_s, 0, 1e6},
+        {"tflops", &Multiprocessors::tflops, 0, 1e6},
+    });
+    return all;
+}
+
+Parameters<DerivedRates> DerivedRates::parameters() {
+    static constexpr auto all = std::to_array<Parameter<DerivedRates>>({
+        {"four-bit-compute", &DerivedRates::four_bit_compute, 0.4, 1.5},
+        {"expert-compute", &DerivedRates::expert_compute, 0.3, 1.2},
+        {"expert-memory", &DerivedRates::expert_memory, 0.3, 1.2},
+        {"expert-padding-rows", &DerivedRates::expert_padding_rows, 0, 256},
+        {"pcie-group", &DerivedRates::pcie_group, 0.4, 2},
+        {"amd-compute", &DerivedRates::amd_compute, 0.3, 1.2},
+        {"amd-memory", &DerivedRates::amd_memory, 0.3, 1.2},
+        {"amd-start-up", &DerivedRates::amd_start_up, 0.5, 3},
+    });
+    return all;
+}
+
+GpuCurves read_gpu_curves(const Yaml& values, GpuCurves base) {
+    std::vector<std::string> keys;
+    for_each_curve(base, base, [&](std::string_view key, auto& curve, const auto& /*same*/) {
+        keys.emplace_back(key);
+        if (const Yaml* numbers = values.find(key)) curve = read_parameters(*numbers, curve);
+    });
+    values.allow_only(keys);
+    return base;
+}
+
+std::string write_gpu_curves(const GpuCurves& curves, const GpuCurves& base, const std::string& indent) {
+    std::string text;
+    for_each_curve(curves, base, [&](std::string_view key, const auto& curve, const auto& usual) {
+        if (curve != usual) text += fmt::format("{}{}: {{{}}}\n", indent, key, write_parameters(curve, usual));
+    });
+    return text;
 }
 
 }  // namespace rankcast

@@ -2,26 +2,18 @@
 
 #include <array>
 #include <string>
-#include <string_view>
 
+#include "sim/cost/parameters.hpp"
 #include "sim/cost/spent.hpp"
 #include "topologies/gpu_sheet.hpp"
 
 namespace rankcast {
 
-/// A fitted number: its key in curves.yaml and its physical bounds.
-template <class Curve>
-struct CurveParameter {
-    std::string_view key;
-    double Curve::*member;
-    double lowest;
-    double highest;
-};
-
 /// What a kernel would take at the data sheet's rates.
 struct IdealTime {
     double compute_s = 0;
     double memory_s = 0;
+    double unfilled_s = 0;  ///< the further arithmetic if part-filled tiles and waves cost as much as full ones
 };
 
 /// A roofline with a rounded corner, after a fixed start-up.
@@ -30,16 +22,31 @@ struct KernelCurve {
     double compute_efficiency = 1;
     double memory_efficiency = 1;
     double overlap = 1;  ///< the order of the norm that joins the two times: 1 adds them, infinity takes the longer
+    double unfilled_share = 0;  ///< of `IdealTime::unfilled_s`; a library avoids the rest by choosing other tiles
+    /// Of a narrow product: the traffic to find its input's scale at run time and to convert it.
+    double scaling_bytes_per_value = 0;
 
     Spent time(IdealTime ideal) const;
+
+    static Parameters<KernelCurve> parameters();
+    bool operator==(const KernelCurve&) const = default;
 };
 
-inline constexpr std::array<CurveParameter<KernelCurve>, 4> kernel_curve_parameters{{
-    {"start-up-us", &KernelCurve::start_up_us, 1.5, 50},
-    {"compute-efficiency", &KernelCurve::compute_efficiency, 0.02, 1},
-    {"memory-efficiency", &KernelCurve::memory_efficiency, 0.1, 1},
-    {"overlap", &KernelCurve::overlap, 1, 6},
-}};
+/// Attention for decodes. It is affine in their context, so that a run of steps has an exact sum. A block is one
+/// KV head of one sequence.
+struct DecodeCurve {
+    double start_up_us = 0;
+    double block_us = 0;  ///< of one multiprocessor
+    double memory_efficiency = 1;
+    double exposed_arithmetic = 0;  ///< the share of its ideal time that the reads do not hide
+    double half_rate_blocks = 0;    ///< the blocks for each multiprocessor at which the reads reach half their rate
+
+    double fixed_s(double blocks_per_multiprocessor) const;
+    double context_s(IdealTime ideal, double blocks_per_multiprocessor) const;
+
+    static Parameters<DecodeCurve> parameters();
+    bool operator==(const DecodeCurve&) const = default;
+};
 
 /// A collective over one kind of link: a latency, then its bytes at a share of the link's rate.
 struct CollectiveCurve {
@@ -48,34 +55,83 @@ struct CollectiveCurve {
     double large_message_us = 0;   ///< the further latency of the protocol that large messages use
     double large_message_mib = 1;  ///< the size at which half of that is paid
     double pair_efficiency = 1;
-    double switch_efficiency = 1;  ///< with eight ranks on a switch, which may do the reduction itself
+    /// With eight ranks on a switch, which may do the reduction itself; or with over two on PCIe.
+    double group_efficiency = 1;
 
     double latency_s(int hops, double message_bytes) const;
-    double efficiency(int ranks_on_switch) const;
+    double switch_efficiency(int ranks) const;
+    /// A ring of over two GPUs passes through a host bridge, whatever its length.
+    double pcie_efficiency(int ranks) const { return ranks > 2 ? group_efficiency : pair_efficiency; }
+
+    static Parameters<CollectiveCurve> parameters();
+    bool operator==(const CollectiveCurve&) const = default;
 };
 
-inline constexpr std::array<CurveParameter<CollectiveCurve>, 6> collective_curve_parameters{{
-    {"start-up-us", &CollectiveCurve::start_up_us, 1, 50},
-    {"hop-us", &CollectiveCurve::hop_us, 0, 10},
-    {"large-message-us", &CollectiveCurve::large_message_us, 0, 150},
-    {"large-message-mib", &CollectiveCurve::large_message_mib, 0.25, 32},
-    {"pair-efficiency", &CollectiveCurve::pair_efficiency, 0.2, 1},
-    {"switch-efficiency", &CollectiveCurve::switch_efficiency, 0.2, 1},
-}};
+/// What a network adds to a collective or a transfer.
+struct NetworkCurve {
+    double hop_us = 0;
+    double efficiency = 1;
 
-/// The curves of one measured GPU. Others borrow those of the GPU that their data sheet names.
+    static Parameters<NetworkCurve> parameters();
+    bool operator==(const NetworkCurve&) const = default;
+};
+
+/// A GPU's multiprocessors, and the data sheet's rates for one of them. Zero where they are not known.
+struct Multiprocessors {
+    double count = 0;
+    double gb_per_s = 0;
+    double tflops = 0;
+
+    static Multiprocessors of(const GpuSheet& sheet);
+
+    static Parameters<Multiprocessors> parameters();
+    bool operator==(const Multiprocessors&) const = default;
+};
+
+/// What no microbenchmark covers, relative to what one does. These are fitted to serving results.
+struct DerivedRates {
+    double four_bit_compute = 1;     ///< the efficiency of 4-bit arithmetic over that of 8-bit
+    double expert_compute = 1;       ///< that of a product over experts, over a dense one's
+    double expert_memory = 1;        ///< the same for reading their weights
+    double expert_padding_rows = 0;  ///< that fill each expert's last tile
+    double pcie_group = 1;           ///< the rate of PCIe rings in serving machines, over the microbenchmarks'
+    double amd_compute = 1;          ///< the efficiency of ROCm's kernels over that of the borrowed curves
+    double amd_memory = 1;
+    double amd_start_up = 1;
+
+    static Parameters<DerivedRates> parameters();
+    bool operator==(const DerivedRates&) const = default;
+};
+
+/// All that the cost model knows of a GPU beyond its data sheet.
 struct GpuCurves {
     bool is_measured = false;
+    Multiprocessors multiprocessors;
     KernelCurve matmul_16_bit;
-    KernelCurve matmul_8_bit;  ///< also used for 4-bit arithmetic
-    KernelCurve decode_attention;
-    KernelCurve prefill_attention;
+    KernelCurve matmul_8_bit;
+    DecodeCurve decode_16_bit;  ///< by the width of the KV cache; likewise the next three
+    DecodeCurve decode_8_bit;
+    KernelCurve prefill_16_bit;
+    KernelCurve prefill_8_bit;
     KernelCurve elementwise;
     CollectiveCurve fabric_nccl;
     CollectiveCurve fabric_custom_all_reduce;
     CollectiveCurve pcie_nccl;
+    CollectiveCurve host_memory_nccl;  ///< PCIe without peer access
+    /// By `Transport`. No microbenchmark covers them; docs/accuracy.md gives the basis of each.
+    std::array<NetworkCurve, transport_names.size()> networks{{{6, 0.92}, {8, 0.9}, {50, 0.8}}};
+    DerivedRates derived;
+
+    bool operator==(const GpuCurves&) const = default;
 };
 
+/// `base` with the numbers that the map `values` gives, by curve.
+GpuCurves read_gpu_curves(const Yaml& values, GpuCurves base);
+
+/// The numbers in which `curves` differs from `base`, as the entries of such a map: a line a curve, after `indent`.
+std::string write_gpu_curves(const GpuCurves& curves, const GpuCurves& base, const std::string& indent);
+
+/// From the built-in library. A prediction takes its curves from its `Setup` instead.
 GpuCurves curves_for(const GpuSheet& sheet);
 
 }  // namespace rankcast

@@ -6,7 +6,6 @@
 #include "base/embedded.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "base/version.hpp"
 #include "base/yaml.hpp"
 
@@ -15,6 +14,8 @@ namespace rankcast {
 std::span<const EmbeddedFile> engine_profile_files();
 
 namespace {
+
+constexpr std::array<std::string_view, 3> pipeline_batches_names{"one-limit", "own-limits", "balanced"};
 
 std::vector<EngineProfile::BatchLimits> read_batch_limits(const Yaml& tiers) {
     std::vector<EngineProfile::BatchLimits> all;
@@ -39,7 +40,8 @@ EngineProfile read_profile(const EmbeddedFile& source, const std::optional<Field
         return (*std::find_if(newest_first.begin(), newest_first.end() - 1, has_key))->at(key);
     };
     const auto flag = [&](std::string_view key) { return value(key).field().boolean(); };
-    const auto seconds = [&](std::string_view key) { return value(key).field().number(0, 1e6) * seconds_per_us; };
+    const Yaml& costs = value("costs");
+    const std::string runtime = costs.is_map() ? "" : costs.field().text;
     return {.name = std::string(source.name),
             .version = version ? printable(version->text) : "",
             .description = file["description"].text,
@@ -47,16 +49,19 @@ EngineProfile read_profile(const EmbeddedFile& source, const std::optional<Field
             .chunked_prefill = flag("chunked-prefill"),
             .prefill_first = flag("prefill-first"),
             .prefix_caching = flag("prefix-caching"),
+            .pipeline_batches = value("pipeline-batches").field().choice<PipelineBatches>(pipeline_batches_names),
             .batch_limits = read_batch_limits(value("batch-limits")),
             .checks_limits_at_start = flag("checks-limits-at-start"),
             .memory_utilization = value("memory-utilization").field().number(0, 1),
             .kv_free_fraction = value("kv-free-fraction").field().number(0, 1),
-            .overhead_bytes = value("overhead").field().size_bytes(),
-            .host_step_s = seconds("host-step-us"),
-            .host_sequence_s = seconds("host-sequence-us"),
-            .kernel_launch_s = seconds("kernel-launch-us"),
             .graph_tokens = value("graph-tokens").field().integer(0, limits::tokens),
-            .graphs_cover_prefill = flag("graphs-cover-prefill")};
+            .graph_padding = value("graph-padding").field().integer(1, limits::tokens),
+            .graphs_cover_prefill = flag("graphs-cover-prefill"),
+            .exposed_host_share = value("exposed-host-share").field().number(0, 1),
+            .runtime = runtime,
+            .is_measured = runtime.starts_with(source.name),
+            .costs = read_parameters<EngineCosts>(
+                runtime.empty() ? costs : fitted_file("serving").at("runtimes").at(runtime))};
 }
 
 }  // namespace

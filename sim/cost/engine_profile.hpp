@@ -7,11 +7,16 @@
 
 #include "base/field.hpp"
 #include "engine/core/scheduler.hpp"
+#include "sim/cost/engine_costs.hpp"
 #include "topologies/gpu_sheet.hpp"
 
 namespace rankcast {
 
-/// One version of a serving engine: its defaults and what its host code costs. The files under engines/ hold them.
+/// How an engine forms the batches that a pipeline has in flight: as they come, under one limit on sequences; as
+/// they come, each under a limit of its own; or so, and with an equal share of the running sequences.
+enum class PipelineBatches { one_limit, own_limits, balanced };
+
+/// One version of a serving engine. The files under engines/ hold its defaults, and name its costs.
 struct EngineProfile {
     struct BatchLimits {
         std::int64_t least_memory_bytes = 0;
@@ -28,19 +33,23 @@ struct EngineProfile {
     bool chunked_prefill = true;
     bool prefill_first = false;  ///< without chunked prefill
     bool prefix_caching = false;
+    PipelineBatches pipeline_batches = PipelineBatches::one_limit;
     std::vector<BatchLimits> batch_limits;  ///< largest GPUs first
     /// It refuses to start if a longest sequence does not fit, or if its limits contradict each other.
     bool checks_limits_at_start = false;
 
-    double memory_utilization = 1;    ///< the share of a GPU that the engine may use
-    double kv_free_fraction = 1;      ///< the share of what is then left that goes to the KV cache
-    std::int64_t overhead_bytes = 0;  ///< the runtime's own buffers and graphs
+    double memory_utilization = 1;  ///< the share of a GPU that the engine may use
+    double kv_free_fraction = 1;    ///< the share of what is then left that goes to the KV cache
 
-    double host_step_s = 0;      ///< host time for each step that the GPU has to wait for
-    double host_sequence_s = 0;  ///< and for each sequence in it
-    double kernel_launch_s = 0;  ///< host time to launch a kernel outside a graph
-    int graph_tokens = 0;        ///< the largest batch that runs as a graph
+    int graph_tokens = 0;   ///< the largest batch that runs as a graph
+    int graph_padding = 1;  ///< a graph's batch is a multiple of this, or a smaller power of two
     bool graphs_cover_prefill = false;
+    /// The share of the host's work for a step that the GPU waits for. The rest runs beside the GPU.
+    double exposed_host_share = 1;
+
+    std::string runtime;       ///< the entry of fitted/serving.yaml that `costs` came from, if any
+    bool is_measured = false;  ///< they were fitted to results of this engine
+    EngineCosts costs;
 
     const BatchLimits& batch_limits_for(const GpuSheet& gpu) const;
 };

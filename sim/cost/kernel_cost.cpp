@@ -1,6 +1,7 @@
 #include "sim/cost/kernel_cost.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/units.hpp"
@@ -8,82 +9,143 @@
 namespace rankcast {
 namespace {
 
-constexpr int cache_index_bits = 10;
-
-/// Fibonacci hashing: a mixed batch is a round chunk plus a few decodes, so low bits alone would collide.
-std::size_t cache_index(int rows) {
-    return (static_cast<std::uint32_t>(rows) * 0x9E3779B1U) >> (32 - cache_index_bits);
-}
-
 /// A fused residual add and norm reads two tensors and writes two.
 constexpr int norm_passes = 4;
-
-/// Sampling widens the logits to 32 bits, then reads or writes them about five times over four kernels.
 constexpr int sampling_kernels = 4;
-constexpr double sampling_values_per_logit = 10;
+
+/// However good an engine's kernels are, they do not beat the data sheet.
+void speed_up(double& efficiency, double rate) {
+    efficiency = std::min(efficiency * rate, 1.0);
+}
+
+GpuCurves as_run_by(GpuCurves curves, const EngineCosts& costs) {
+    speed_up(curves.matmul_16_bit.compute_efficiency, costs.matmul_rate);
+    speed_up(curves.matmul_8_bit.compute_efficiency, costs.narrow_matmul_rate);
+    for (KernelCurve* curve : {&curves.matmul_16_bit, &curves.matmul_8_bit}) {
+        speed_up(curve->memory_efficiency, costs.weight_read_rate);
+        curve->start_up_us *= costs.start_up_ratio;
+    }
+    for (KernelCurve* curve : {&curves.prefill_16_bit, &curves.prefill_8_bit})
+        speed_up(curve->compute_efficiency, costs.prefill_attention_rate);
+    for (DecodeCurve* curve : {&curves.decode_16_bit, &curves.decode_8_bit}) {
+        speed_up(curve->memory_efficiency, costs.kv_read_rate);
+        curve->start_up_us *= costs.start_up_ratio;
+    }
+    curves.elementwise.start_up_us *= costs.start_up_ratio;
+    curves.multiprocessors.count = std::max(curves.multiprocessors.count, 1.0);
+    return curves;
+}
+
+/// Graphs are captured for powers of two up to `multiple`, and then for its multiples.
+int padded_for_graph(int tokens, int multiple) {
+    if (tokens < multiple) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(tokens)));
+    return divide_rounding_up(tokens, multiple) * multiple;
+}
 
 }  // namespace
 
-KernelCost::KernelCost(const Model& model, int tp, KvDtype kv_dtype, GpuSheet gpu, const EngineProfile& engine,
-                       bool uses_graphs)
+KernelCost::KernelCost(const Model& model, GpuSheet gpu, const GpuCurves& curves, const EngineProfile& engine,
+                       const Options& options)
     : model_(model),
-      shard_(model, tp),
+      shard_(model, options.tp),
       gpu_(std::move(gpu)),
-      curves_(curves_for(gpu_)),
-      attention_{shard_.heads, shard_.kv_heads, model.head_size, kv_dtype},
+      costs_(engine.costs),
+      curves_(as_run_by(curves, costs_)),
+      attention_{shard_.heads, shard_.kv_heads, model.head_size, options.kv_dtype},
       windowed_share_(static_cast<double>(model.windowed_layers) / model.layers),
-      kernel_launch_s_(engine.kernel_launch_s),
-      graph_tokens_(uses_graphs ? engine.graph_tokens : 0),
+      graph_tokens_(options.uses_graphs ? engine.graph_tokens : 0),
+      graph_padding_(engine.graph_padding),
       graphs_cover_prefill_(engine.graphs_cover_prefill),
-      recent_(kernel_names.size() << cache_index_bits) {
-    KernelCurve without_start_up = curves_.decode_attention;
-    without_start_up.start_up_us = 0;
-    context_token_s_ = without_start_up.time(attention_work(gpu_, attention_, 1, 1, 0)).total_s();
-}
+      cache_index_bits_(options.cache_index_bits),
+      recent_rows_(kernel_names.size() << cache_index_bits_),
+      recent_decodes_(std::size_t{1} << cache_index_bits_) {}
 
 Spent KernelCost::of(Kernel kernel, const BatchHeader& header) const {
-    const bool is_per_sample = kernel == Kernel::logits || kernel == Kernel::sample;
-    const RowKernels& kernels = row_kernels(kernel, is_per_sample ? header.samples : header.tokens);
-    Spent spent = kernels.spent;
-    if (kernel == Kernel::attention && header.decodes > 0)
-        spent.memory_s += curves_.decode_attention.start_up_us * seconds_per_us;
-    if (kernel == Kernel::attention && !header.is_decode_only()) {
-        const int queries = header.tokens - header.decodes;
-        if (windowed_share_ < 1) spent += prefill_attention(header.full, queries) * (1 - windowed_share_);
-        if (windowed_share_ > 0) spent += prefill_attention(header.windowed, queries) * windowed_share_;
-    }
+    if (kernel == Kernel::logits || kernel == Kernel::sample) return row_kernels(kernel, header.samples).spent;
+    const int rows = is_in_graph(header) ? padded_for_graph(header.tokens, graph_padding_) : header.tokens;
+    Spent spent = row_kernels(kernel, rows).spent;
+    if (kernel != Kernel::attention) return spent;
+    if (!header.is_decode_only()) spent += prefill_attention(header);
+    if (header.decodes == 0) return spent;
 
-    // Outside a graph the GPU idles when the host cannot launch fast enough. The decodes' KV reads are added
-    // after this, which keeps the total affine in them.
-    const bool is_in_graph = header.tokens <= graph_tokens_ && (graphs_cover_prefill_ || header.is_decode_only());
-    if (!is_in_graph) spent.host_s = std::max(0.0, kernels.launches * kernel_launch_s_ - spent.total_s());
-
-    if (kernel == Kernel::attention) {
-        const auto mean_layer = [&](auto full, auto windowed) {
-            return static_cast<double>(full) + windowed_share_ * static_cast<double>(windowed - full);
-        };
-        spent.memory_s +=
-            context_token_s_ * mean_layer(header.full.decode_context_tokens, header.windowed.decode_context_tokens);
-        spent.growth_s =
-            context_token_s_ * mean_layer(header.full.growing_decodes, header.windowed.growing_decodes);
-    }
+    const auto mean_layer = [&](auto full, auto windowed) {
+        return static_cast<double>(full) + windowed_share_ * static_cast<double>(windowed - full);
+    };
+    const Decodes& priced = decodes(header.decodes);
+    spent.memory_s += priced.fixed_s + priced.context_token_s * mean_layer(header.full.decode_context_tokens,
+                                                                           header.windowed.decode_context_tokens);
+    spent.growth_s =
+        priced.context_token_s * mean_layer(header.full.growing_decodes, header.windowed.growing_decodes);
     return spent;
 }
 
-Spent KernelCost::prefill_attention(const AttentionWork& work, int queries) const {
-    return curves_.prefill_attention.time(attention_work(gpu_, attention_, static_cast<double>(work.prefill_pairs),
-                                                         static_cast<double>(work.prefill_context_tokens),
-                                                         queries));
+/// How much longer a layer's kernels take to launch than all but its attention takes to run.
+double KernelCost::launch_lead_s(const BatchHeader& header) const {
+    double lead_s = 0;
+    for (const Kernel half : {Kernel::attention, Kernel::mlp}) {
+        const RowKernels& kernels = row_kernels(half, header.tokens);
+        lead_s += kernels.launches * costs_.kernel_launch_us * seconds_per_us - kernels.spent.total_s();
+    }
+    return lead_s;
+}
+
+double KernelCost::launch_wait_s(const BatchHeader& header, double collectives_s) const {
+    double wait_s = launch_lead_s(header);
+    if (collectives_s > 0) wait_s += 2 * costs_.kernel_launch_us * seconds_per_us - collectives_s;
+    if (header.decodes > 0) wait_s -= decodes(header.decodes).fixed_s;
+    if (wait_s > 0 && !header.is_decode_only()) wait_s -= prefill_attention(header).total_s();
+    return std::max(wait_s, 0.0);
+}
+
+/// Fibonacci hashing: a mixed batch is a round chunk plus a few decodes, so low bits alone would collide.
+std::size_t KernelCost::cache_index(int rows) const {
+    const std::uint32_t hash = static_cast<std::uint32_t>(rows) * 0x9E3779B1U;
+    return std::uint64_t{hash} >> (32 - cache_index_bits_);
+}
+
+const KernelCost::Decodes& KernelCost::decodes(int count) const {
+    Decodes& cached = recent_decodes_[cache_index(count)];
+    if (cached.count != count) cached = price_decodes(count);
+    return cached;
+}
+
+KernelCost::Decodes KernelCost::price_decodes(int count) const {
+    const DecodeCurve& curve = attention_.kv_dtype == KvDtype::fp8 ? curves_.decode_8_bit : curves_.decode_16_bit;
+    const double multiprocessors = curves_.multiprocessors.count;
+    const double blocks = static_cast<double>(count) * attention_.kv_heads / multiprocessors;
+    const double streaming_s = curve.context_s(attention_work(gpu_, attention_, 1, 1, 0), blocks);
+
+    const double head_kib = 2.0 * attention_.head_size * bytes_per_value(attention_.kv_dtype) / 1024;
+    const double unsplit_s = head_kib * costs_.unsplit_ns_per_kib * seconds_per_ns / count;
+    const double reread_s =
+        head_kib * costs_.reread_ns_per_kib * seconds_per_ns * attention_.heads / multiprocessors;
+    // The tightest of the three limits rules, with a rounded corner.
+    return {count, curve.fixed_s(blocks),
+            std::cbrt(std::pow(streaming_s, 3) + std::pow(unsplit_s, 3) + std::pow(reread_s, 3))};
+}
+
+Spent KernelCost::prefill_attention(const BatchHeader& header) const {
+    const KernelCurve& curve = attention_.kv_dtype == KvDtype::fp8 ? curves_.prefill_8_bit : curves_.prefill_16_bit;
+    const auto time = [&](const AttentionWork& work) {
+        return curve.time(attention_work(gpu_, attention_, static_cast<double>(work.prefill_pairs),
+                                         static_cast<double>(work.prefill_context_tokens),
+                                         header.tokens - header.decodes));
+    };
+    Spent spent;
+    if (windowed_share_ < 1) spent += time(header.full) * (1 - windowed_share_);
+    if (windowed_share_ > 0) spent += time(header.windowed) * windowed_share_;
+    return spent;
 }
 
 const KernelCost::RowKernels& KernelCost::row_kernels(Kernel kernel, int rows) const {
-    RowKernels& cached = recent_[cache_index(rows) * kernel_names.size() + static_cast<std::size_t>(kernel)];
+    RowKernels& cached = recent_rows_[cache_index(rows) * kernel_names.size() + static_cast<std::size_t>(kernel)];
     if (cached.rows != rows) cached = price_rows(kernel, rows);
     return cached;
 }
 
 KernelCost::RowKernels KernelCost::price_rows(Kernel kernel, int rows) const {
     RowKernels kernels{rows};
+    if (rows == 0) return kernels;
     const double hidden = model_.hidden;
     switch (kernel) {
         case Kernel::embed:
@@ -103,53 +165,82 @@ KernelCost::RowKernels KernelCost::price_rows(Kernel kernel, int rows) const {
         case Kernel::mlp:
             for (int norm = 0; norm < model_.norms_per_layer / 2; ++norm)
                 add_elementwise(kernels, norm_passes * hidden);
-            add_mlp(kernels);
+            model_.experts > 0 ? add_experts(kernels) : add_mlp(kernels);
             break;
         case Kernel::logits:
             add_elementwise(kernels, norm_passes * hidden);
             add_matmul(kernels, {}, {shard_.vocabulary, model_.hidden});
             break;
-        case Kernel::sample:
-            for (int pass = 0; pass < sampling_kernels; ++pass) {
-                add_elementwise(kernels, model_.vocabulary * sampling_values_per_logit / sampling_kernels);
-            }
+        case Kernel::sample: {
+            const double values = costs_.sampler_bytes_per_logit / plain_value_bytes * model_.vocabulary * rows;
+            kernels.spent =
+                curves_.elementwise.time(elementwise_work(gpu_, values / sampling_kernels)) * sampling_kernels;
             break;
+        }
     }
     return kernels;
 }
 
 void KernelCost::add_mlp(RowKernels& kernels) const {
-    const int picks = std::max(1, model_.experts_per_token);
-    double experts_read = 1;
-    if (model_.experts > 0) {
-        // Tokens are taken to choose their experts evenly and independently.
-        experts_read =
-            model_.experts * (1 - std::pow(1 - static_cast<double>(picks) / model_.experts, kernels.rows));
-        add_matmul(kernels, {}, {model_.experts, model_.hidden});
-        add_elementwise(kernels, 2.0 * model_.experts);           // choose
-        add_elementwise(kernels, 4.0 * picks);                    // sort by expert
-        add_elementwise(kernels, (picks + 1.0) * model_.hidden);  // sum the experts' outputs
-    }
-    add_matmul(kernels, model_.weights, shard_.mlp_up, picks, experts_read);
+    add_matmul(kernels, model_.weights, shard_.mlp_up);
+    add_elementwise(kernels, static_cast<double>(shard_.mlp_up.outputs + shard_.mlp_width));
+    add_matmul(kernels, model_.weights, shard_.mlp_down);
+}
+
+void KernelCost::add_experts(RowKernels& kernels) const {
+    const double picks = model_.experts_per_token;
+    add_matmul(kernels, {}, {model_.experts, model_.hidden});
+    add_elementwise(kernels, 2.0 * model_.experts);         // choose
+    add_elementwise(kernels, 4 * picks);                    // sort by expert
+    add_elementwise(kernels, (picks + 1) * model_.hidden);  // copy each token to its experts
     add_elementwise(kernels, picks * static_cast<double>(shard_.mlp_up.outputs + shard_.mlp_width));
-    add_matmul(kernels, model_.weights, shard_.mlp_down, picks, experts_read);
+    add_elementwise(kernels, (picks + 1) * model_.hidden);  // sum their outputs
+
+    KernelCurve curve = matmul_curve(model_.weights);
+    speed_up(curve.compute_efficiency, curves_.derived.expert_compute);
+    speed_up(curve.memory_efficiency, curves_.derived.expert_memory);
+    // Tokens are taken to choose their experts evenly and independently.
+    const double experts_read = model_.experts * (1 - std::pow(1 - picks / model_.experts, kernels.rows));
+    const double rows = picks * kernels.rows;
+    for (const Matrix matrix : {shard_.mlp_up, shard_.mlp_down}) {
+        add_narrowing(kernels, model_.weights, picks * static_cast<double>(matrix.inputs));
+        IdealTime work = matmul_work(gpu_, model_.weights, matrix, rows, experts_read);
+        // An expert with few rows gets a small tile, so padding never much outweighs them.
+        work.compute_s *= 1 + std::min(curves_.derived.expert_padding_rows * experts_read / rows, 4.0);
+        kernels.spent += curve.time(work);
+        ++kernels.launches;
+    }
 }
 
 void KernelCost::add_elementwise(RowKernels& kernels, double values_per_row) const {
-    kernels.spent += curves_.elementwise.time(elementwise_work(gpu_, values_per_row * kernels.rows));
+    kernels.spent += curves_.elementwise.time(
+        elementwise_work(gpu_, values_per_row * kernels.rows * costs_.small_kernel_traffic));
     ++kernels.launches;
 }
 
-void KernelCost::add_matmul(RowKernels& kernels, const Quantization& weights, Matrix matrix, int rows_per_token,
-                            double copies) const {
-    const bool is_narrow = matmul_flops_per_s(gpu_, weights) > gpu_.bf16_flops_per_s;
-    // A pass over the activations to find their scale. Applying it is part of the measured 8-bit product.
-    if (is_narrow && weights.scales_every_step)
-        add_elementwise(kernels, rows_per_token * static_cast<double>(matrix.inputs));
-    const IdealTime work =
-        matmul_work(gpu_, weights, matrix, static_cast<double>(kernels.rows) * rows_per_token, copies);
-    kernels.spent += (is_narrow ? curves_.matmul_8_bit : curves_.matmul_16_bit).time(work);
+void KernelCost::add_matmul(RowKernels& kernels, const Quantization& weights, Matrix matrix) const {
+    add_narrowing(kernels, weights, static_cast<double>(matrix.inputs));
+    IdealTime work = matmul_work(gpu_, weights, matrix, kernels.rows);
+    work.unfilled_s = unfilled_s(work, matrix, kernels.rows, curves_.multiprocessors.count);
+    kernels.spent += matmul_curve(weights).time(work);
     ++kernels.launches;
+}
+
+/// With a known scale, the kernel before a product writes its input narrow. Without, three more kernels must clear
+/// the scale, find the largest value and convert. One of their start-ups is in the product's measured curve.
+void KernelCost::add_narrowing(RowKernels& kernels, const Quantization& weights, double values_per_row) const {
+    if (!weights.scales_every_step || matmul_flops_per_s(gpu_, weights) <= gpu_.bf16_flops_per_s) return;
+    kernels.spent.memory_s +=
+        2 * curves_.elementwise.start_up_us * seconds_per_us +
+        values_per_row * kernels.rows * curves_.matmul_8_bit.scaling_bytes_per_value / gpu_.memory_bytes_per_s;
+    kernels.launches += 3;
+}
+
+KernelCurve KernelCost::matmul_curve(const Quantization& weights) const {
+    if (matmul_flops_per_s(gpu_, weights) <= gpu_.bf16_flops_per_s) return curves_.matmul_16_bit;
+    KernelCurve curve = curves_.matmul_8_bit;
+    if (weights.bits < 8) speed_up(curve.compute_efficiency, curves_.derived.four_bit_compute);
+    return curve;
 }
 
 }  // namespace rankcast

@@ -11,10 +11,32 @@ namespace rankcast {
 /// How long one rank's compute operations take on one kind of GPU.
 class KernelCost {
 public:
-    KernelCost(const Model& model, int tp, KvDtype kv_dtype, GpuSheet gpu, const EngineProfile& engine,
-               bool uses_graphs);
+    struct Options {
+        int tp = 1;
+        KvDtype kv_dtype = KvDtype::bf16;
+        bool uses_graphs = true;
+        int cache_index_bits = 10;  ///< fewer suit a caller that prices only a few batches
+    };
 
+    KernelCost(const Model& model, GpuSheet gpu, const GpuCurves& curves, const EngineProfile& engine,
+               const Options& options);
+
+    /// The GPU's own time.
     Spent of(Kernel kernel, const BatchHeader& header) const;
+
+    /// Outside a graph, the GPU idles when the host cannot launch a layer's kernels as fast as they run. This is a
+    /// quick test that rules that out for most batches.
+    bool may_wait_for_launches(const BatchHeader& header) const {
+        return !is_in_graph(header) && launch_lead_s(header) > 0;
+    }
+    /// How long it idles in a layer whose collectives take `collectives_s`. The decodes' KV reads are taken to
+    /// hide none of it, which keeps a step affine in them.
+    double launch_wait_s(const BatchHeader& header, double collectives_s) const;
+
+    /// The size of the all-reduce after each half of a layer.
+    double layer_output_bytes(const BatchHeader& header) const {
+        return static_cast<double>(header.tokens) * model_.hidden * plain_value_bytes;
+    }
 
 private:
     /// The kernels of an operation whose time depends only on the number of rows.
@@ -24,25 +46,44 @@ private:
         Spent spent;
     };
 
+    /// Attention for a given number of decodes.
+    struct Decodes {
+        int count = 0;
+        double fixed_s = 0;
+        double context_token_s = 0;
+    };
+
+    bool is_in_graph(const BatchHeader& header) const {
+        return header.tokens <= graph_tokens_ && (graphs_cover_prefill_ || header.is_decode_only());
+    }
+    double launch_lead_s(const BatchHeader& header) const;
+    std::size_t cache_index(int rows) const;
+    const Decodes& decodes(int count) const;
+    Decodes price_decodes(int count) const;
+    Spent prefill_attention(const BatchHeader& header) const;
     const RowKernels& row_kernels(Kernel kernel, int rows) const;
     RowKernels price_rows(Kernel kernel, int rows) const;
     void add_mlp(RowKernels& kernels) const;
+    void add_experts(RowKernels& kernels) const;
     void add_elementwise(RowKernels& kernels, double values_per_row) const;
-    void add_matmul(RowKernels& kernels, const Quantization& weights, Matrix matrix, int rows_per_token = 1,
-                    double copies = 1) const;
-    Spent prefill_attention(const AttentionWork& work, int queries) const;
+    void add_matmul(RowKernels& kernels, const Quantization& weights, Matrix matrix) const;
+    void add_narrowing(RowKernels& kernels, const Quantization& weights, double values_per_row) const;
+    KernelCurve matmul_curve(const Quantization& weights) const;
 
     Model model_;
     Shard shard_;
     GpuSheet gpu_;
-    GpuCurves curves_;
+    EngineCosts costs_;
+    GpuCurves curves_;  ///< as this engine's kernels follow them
     AttentionShape attention_;
-    double windowed_share_;       ///< of the layers; a mix of full and windowed layers is priced as their mean
-    double context_token_s_ = 0;  ///< to attend to one cached token in a decode
-    double kernel_launch_s_;
+    double windowed_share_;  ///< of the layers; a mix of full and windowed layers is priced as their mean
     int graph_tokens_;
+    int graph_padding_;
     bool graphs_cover_prefill_;
-    mutable std::vector<RowKernels> recent_;  ///< a direct-mapped cache: batch sizes recur, and curves are dear
+    // Direct-mapped caches: batch sizes recur, and curves are dear.
+    int cache_index_bits_;
+    mutable std::vector<RowKernels> recent_rows_;
+    mutable std::vector<Decodes> recent_decodes_;
 };
 
 }  // namespace rankcast

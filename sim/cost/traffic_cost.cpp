@@ -11,14 +11,7 @@
 namespace rankcast {
 namespace {
 
-// The microbenchmarks cover neither networks nor PCIe without peer access. docs/accuracy.md gives the source of
-// each number here.
-struct NetworkCost {
-    double hop_s;
-    double efficiency;
-};
-constexpr std::array<NetworkCost, transport_names.size()> network_costs{{{6e-6, 0.92}, {8e-6, 0.9}, {50e-6, 0.8}}};
-constexpr double host_memory_efficiency = 0.47;
+/// An estimate: no microbenchmark covers the PCIe link between a GPU and its NIC.
 constexpr double nic_dma_efficiency = 0.85;
 
 /// vLLM's own all-reduce has a buffer of this size, and leaves larger messages to NCCL.
@@ -34,41 +27,59 @@ bool can_run_custom_all_reduce(const Cluster& cluster, const std::vector<GpuId>&
 
 }  // namespace
 
-TrafficCost::TrafficCost(const Cluster& cluster, Traffic traffic, int ranks, const GpuCurves& curves)
-    : traffic_(std::move(traffic)),
-      ranks_(ranks),
-      transport_(cluster.transport()),
-      nccl_(traffic_.worst_local_medium == Medium::fabric ? curves.fabric_nccl : curves.pcie_nccl),
-      custom_(curves.fabric_custom_all_reduce) {
+TrafficCost::TrafficCost(const Cluster& cluster, Traffic traffic, int ranks)
+    : traffic_(std::move(traffic)), ranks_(ranks), transport_(cluster.transport()) {
     for (const auto& [link, share] : traffic_.shares) {
         nominal_s_per_byte_ = std::max(nominal_s_per_byte_, share / link.bytes_per_s);
     }
-    nccl_s_per_byte_ = wire_s_per_byte(nccl_, slowest_link_);
 }
 
 TrafficCost TrafficCost::of_collectives(const Cluster& cluster, const std::vector<GpuId>& gpus,
+                                        const GpuCurves& curves, const EngineCosts& engine,
                                         bool allows_custom_all_reduce) {
-    TrafficCost cost(cluster, collective_traffic(cluster, gpus), static_cast<int>(gpus.size()),
-                     curves_for(*cluster.gpu(gpus.front()).sheet));
-    if (allows_custom_all_reduce && can_run_custom_all_reduce(cluster, gpus)) {
-        Link slowest;
-        cost.custom_s_per_byte_ = cost.wire_s_per_byte(cost.custom_, slowest);
-    }
+    TrafficCost cost(cluster, collective_traffic(cluster, gpus), static_cast<int>(gpus.size()));
+    cost.runs_custom_all_reduce_ = allows_custom_all_reduce && can_run_custom_all_reduce(cluster, gpus);
+    cost.reprice(curves, engine);
     return cost;
 }
 
 TrafficCost TrafficCost::of_transfers(const Cluster& cluster, const std::vector<GpuId>& senders,
-                                      const std::vector<GpuId>& receivers) {
-    return {cluster, transfer_traffic(cluster, senders, receivers), 2,
-            curves_for(*cluster.gpu(senders.front()).sheet)};
+                                      const std::vector<GpuId>& receivers, const GpuCurves& curves) {
+    TrafficCost cost(cluster, transfer_traffic(cluster, senders, receivers), 2);
+    cost.reprice(curves, {});
+    return cost;
+}
+
+void TrafficCost::reprice(const GpuCurves& curves, const EngineCosts& engine) {
+    const Medium medium = traffic_.worst_local_medium;
+    nccl_ = medium == Medium::fabric ? curves.fabric_nccl
+            : medium == Medium::pcie ? curves.pcie_nccl
+                                     : curves.host_memory_nccl;
+    if (medium == Medium::pcie)
+        nccl_.group_efficiency = std::min(nccl_.group_efficiency * curves.derived.pcie_group, 1.0);
+    custom_ = curves.fabric_custom_all_reduce;
+    network_ = curves.networks.at(static_cast<std::size_t>(transport_));
+    network_hop_s_ = traffic_.crosses_network ? network_.hop_us * seconds_per_us : 0;
+    all_reduce_wait_s_ = engine.all_reduce_wait_us * seconds_per_us;
+    // Only on a fabric is a collective's pace set by its kernel, and so by the engine that runs it.
+    if (medium == Medium::fabric) {
+        for (double* efficiency :
+             {&nccl_.pair_efficiency, &nccl_.group_efficiency, &custom_.pair_efficiency, &custom_.group_efficiency})
+            *efficiency = std::min(*efficiency * engine.collective_rate, 1.0);
+    }
+    nccl_s_per_byte_ = wire_s_per_byte(nccl_, slowest_link_);
+    Link slowest;
+    if (runs_custom_all_reduce_) custom_s_per_byte_ = wire_s_per_byte(custom_, slowest);
 }
 
 double TrafficCost::wire_s_per_byte(const CollectiveCurve& curve, Link& slowest) const {
+    const int ranks = traffic_.ranks_in_largest_island;
+    const double switch_efficiency = curve.switch_efficiency(ranks);
     const auto efficiency = [&](LinkKind kind) {
-        if (kind == LinkKind::nic) return network_costs.at(static_cast<int>(transport_)).efficiency;
-        if (kind == LinkKind::fabric_port) return curve.efficiency(traffic_.ranks_in_largest_island);
-        if (kind == LinkKind::direct || traffic_.worst_local_medium == Medium::pcie) return curve.pair_efficiency;
-        return traffic_.worst_local_medium == Medium::host_memory ? host_memory_efficiency : nic_dma_efficiency;
+        if (kind == LinkKind::nic) return network_.efficiency;
+        if (kind == LinkKind::fabric_port) return switch_efficiency;
+        if (kind == LinkKind::direct) return curve.pair_efficiency;
+        return traffic_.worst_local_medium == Medium::fabric ? nic_dma_efficiency : curve.pcie_efficiency(ranks);
     };
     double longest = 0;
     for (const auto& [link, share] : traffic_.shares) {
@@ -82,22 +93,26 @@ double TrafficCost::wire_s_per_byte(const CollectiveCurve& curve, Link& slowest)
 
 Transfer TrafficCost::of(const Op& op, const BatchHeader& header) const {
     const auto bytes = static_cast<double>(op.count(header) * plain_value_bytes);
-    const double network_hop_s = traffic_.crosses_network ? network_costs[static_cast<int>(transport_)].hop_s : 0;
-    if (op.kind != OpKind::collective) return {nccl_.latency_s(1, bytes) + network_hop_s, bytes * nccl_s_per_byte_};
+    if (op.kind != OpKind::collective)
+        return {nccl_.latency_s(1, bytes) + network_hop_s_, bytes * nccl_s_per_byte_};
+    if (op.collective != Collective::all_gather) return all_reduce(bytes);
+    return {nccl_.latency_s(traffic_.ranks_in_largest_island - 1, bytes * ranks_) +
+                (traffic_.islands - 1) * network_hop_s_,
+            bytes * (ranks_ - 1) * nccl_s_per_byte_};
+}
 
-    const int local_ranks = traffic_.ranks_in_largest_island;
-    if (op.collective == Collective::all_gather) {
-        return {nccl_.latency_s(local_ranks - 1, bytes * ranks_) + (traffic_.islands - 1) * network_hop_s,
-                bytes * (ranks_ - 1) * nccl_s_per_byte_};
-    }
+Transfer TrafficCost::all_reduce(double bytes) const {
+    if (ranks_ == 1) return {};
     // Between islands, NCCL sends small all-reduces up and down a tree.
     const int network_hops = 2 * static_cast<int>(std::bit_width(static_cast<unsigned>(traffic_.islands - 1)));
     const double wire_bytes = all_reduce_wire_bytes(bytes, ranks_);
-    const Transfer by_nccl{nccl_.latency_s(all_reduce_hops(local_ranks), bytes) + network_hops * network_hop_s,
+    const Transfer by_nccl{all_reduce_wait_s_ + network_hops * network_hop_s_ +
+                               nccl_.latency_s(all_reduce_hops(traffic_.ranks_in_largest_island), bytes),
                            wire_bytes * nccl_s_per_byte_};
-    if (custom_s_per_byte_ == 0 || bytes > custom_all_reduce_limit_bytes) return by_nccl;
+    if (!runs_custom_all_reduce_ || bytes > custom_all_reduce_limit_bytes) return by_nccl;
     // Engines switch to NCCL at the size where it becomes the faster.
-    const Transfer by_custom{custom_.latency_s(all_reduce_hops(ranks_), bytes), wire_bytes * custom_s_per_byte_};
+    const Transfer by_custom{all_reduce_wait_s_ + custom_.latency_s(all_reduce_hops(ranks_), bytes),
+                             wire_bytes * custom_s_per_byte_};
     return by_custom.total_s() < by_nccl.total_s() ? by_custom : by_nccl;
 }
 

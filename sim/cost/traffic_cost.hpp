@@ -4,6 +4,7 @@
 
 #include "engine/core/operation.hpp"
 #include "sim/cost/curves.hpp"
+#include "sim/cost/engine_costs.hpp"
 #include "topologies/traffic.hpp"
 
 namespace rankcast {
@@ -22,11 +23,17 @@ public:
     TrafficCost() = default;
 
     static TrafficCost of_collectives(const Cluster& cluster, const std::vector<GpuId>& gpus,
+                                      const GpuCurves& curves, const EngineCosts& engine,
                                       bool allows_custom_all_reduce);
     static TrafficCost of_transfers(const Cluster& cluster, const std::vector<GpuId>& senders,
-                                    const std::vector<GpuId>& receivers);
+                                    const std::vector<GpuId>& receivers, const GpuCurves& curves);
+
+    /// The same routes at other prices.
+    void reprice(const GpuCurves& curves, const EngineCosts& engine);
 
     Transfer of(const Op& op, const BatchHeader& header) const;
+    /// Takes no time in a group of one.
+    Transfer all_reduce(double bytes) const;
 
     const Traffic& traffic() const { return traffic_; }
     const Link& slowest_link() const { return slowest_link_; }
@@ -41,12 +48,16 @@ public:
     std::string signature() const;
 
 private:
-    TrafficCost(const Cluster& cluster, Traffic traffic, int ranks, const GpuCurves& curves);
+    TrafficCost(const Cluster& cluster, Traffic traffic, int ranks);
     double wire_s_per_byte(const CollectiveCurve& curve, Link& slowest) const;
 
     Traffic traffic_;
     int ranks_ = 1;
     Transport transport_ = Transport::ib;
+    bool runs_custom_all_reduce_ = false;
+    NetworkCurve network_;
+    double network_hop_s_ = 0;  ///< 0 if no flow crosses it
+    double all_reduce_wait_s_ = 0;
     CollectiveCurve nccl_;
     CollectiveCurve custom_;
     double nominal_s_per_byte_ = 0;

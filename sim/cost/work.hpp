@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "models/shard.hpp"
 #include "sim/cost/curves.hpp"
 
@@ -24,6 +27,17 @@ inline IdealTime matmul_work(const GpuSheet& gpu, const Quantization& weights, M
     const double bytes = copies * static_cast<double>(weights.matrix_bytes(matrix.outputs, matrix.inputs)) +
                          rows * (inputs + outputs) * plain_value_bytes;
     return {2 * rows * outputs * inputs / matmul_flops_per_s(gpu, weights), bytes / gpu.memory_bytes_per_s};
+}
+
+/// What part-filled tiles, and a last wave that leaves multiprocessors idle, would add to a product's arithmetic.
+inline double unfilled_s(const IdealTime& ideal, Matrix matrix, double rows, double multiprocessors) {
+    constexpr double tile_columns = 128;
+    const auto columns = static_cast<double>(matrix.outputs);
+    const auto outputs_paid_for = [&](double tile_rows) {
+        const double tiles = std::ceil(rows / tile_rows) * std::ceil(columns / tile_columns);
+        return std::ceil(tiles / multiprocessors) * multiprocessors * tile_rows * tile_columns;
+    };
+    return ideal.compute_s * (std::min(outputs_paid_for(64), outputs_paid_for(128)) / (rows * columns) - 1);
 }
 
 struct AttentionShape {

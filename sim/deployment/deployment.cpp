@@ -15,8 +15,8 @@ Replica place_replica(const Deployment& deployment, int index, int max_model_len
     Replica replica;
     const auto first = setup.gpus.begin() + deployment.assignment.global_rank(index, 0);
     replica.gpus.assign(first, first + layout.replica_ranks());
-    replica.scheduler =
-        scheduler_config(setup.engine, setup.flags, *setup.cluster.gpu(replica.gpus.front()).sheet, max_model_len);
+    replica.scheduler = scheduler_config(setup.engine, setup.flags, *setup.cluster.gpu(replica.gpus.front()).sheet,
+                                         max_model_len, layout.pp);
     replica.scheduler.follow_window_of(setup.model);
 
     std::int64_t blocks = limits::kv_blocks;

@@ -39,6 +39,7 @@ void mark_contention(const Link& link, const std::vector<LinkUser>& users) {
 DeploymentCost::DeploymentCost(const Deployment& deployment) {
     const Setup& setup = *deployment.setup;
     const Layout& layout = deployment.layout;
+    const KernelCost::Options options{layout.tp, setup.flags.kv_dtype, !setup.flags.enforce_eager};
     for (int replica = 0; replica < layout.dp; ++replica) {
         const SchedulerConfig& scheduler = deployment.replicas[replica].scheduler;
         std::string signature =
@@ -49,10 +50,14 @@ DeploymentCost::DeploymentCost(const Deployment& deployment) {
             const std::vector<GpuId> gpus = deployment.stage_gpus(replica, index);
             for (const GpuId gpu : gpus) {
                 const GpuSheet& sheet = *setup.cluster.gpu(gpu).sheet;
-                const auto entry =
-                    kernels_by_gpu_.try_emplace(sheet.name, setup.model, layout.tp, setup.flags.kv_dtype, sheet,
-                                                setup.engine, !setup.flags.enforce_eager);
-                const KernelCost* kernels = &entry.first->second;
+                auto entry = kernels_by_gpu_.find(sheet.name);
+                if (entry == kernels_by_gpu_.end()) {
+                    entry = kernels_by_gpu_
+                                .try_emplace(sheet.name, setup.model, sheet, setup.curves.for_gpu(sheet),
+                                             setup.engine, options)
+                                .first;
+                }
+                const KernelCost* kernels = &entry->second;
                 stage.by_rank.push_back(kernels);
                 if (std::count(stage.distinct.begin(), stage.distinct.end(), kernels) == 0)
                     stage.distinct.push_back(kernels);
@@ -63,13 +68,14 @@ DeploymentCost::DeploymentCost(const Deployment& deployment) {
             };
             stage.slowest_position = static_cast<int>(
                 std::max_element(stage.by_rank.begin(), stage.by_rank.end(), is_faster) - stage.by_rank.begin());
+            const GpuCurves curves = setup.curves.for_gpu(*setup.cluster.gpu(gpus.front()).sheet);
             if (layout.tp > 1) {
-                stage.collectives.cost =
-                    TrafficCost::of_collectives(setup.cluster, gpus, !setup.flags.disable_custom_all_reduce);
+                stage.collectives.cost = TrafficCost::of_collectives(
+                    setup.cluster, gpus, curves, setup.engine.costs, !setup.flags.disable_custom_all_reduce);
             }
             if (index + 1 < layout.pp) {
-                stage.to_next_stage.cost =
-                    TrafficCost::of_transfers(setup.cluster, gpus, deployment.stage_gpus(replica, index + 1));
+                stage.to_next_stage.cost = TrafficCost::of_transfers(
+                    setup.cluster, gpus, deployment.stage_gpus(replica, index + 1), curves);
             }
             signature += stage.collectives.cost.signature() + stage.to_next_stage.cost.signature();
         }

@@ -24,6 +24,17 @@ struct StageCost {
     int slowest_position = 0;
     GroupCost collectives;
     GroupCost to_next_stage;
+
+    /// One rank's time for a compute operation. The host runs ahead of the GPU, so any wait for its launches is
+    /// settled once a layer, with the MLP.
+    Spent compute(const KernelCost& kernels, Kernel kernel, const BatchHeader& header) const {
+        Spent spent = kernels.of(kernel, header);
+        if (kernel == Kernel::mlp && kernels.may_wait_for_launches(header)) {
+            spent.host_s = kernels.launch_wait_s(
+                header, 2 * collectives.cost.all_reduce(kernels.layer_output_bytes(header)).total_s());
+        }
+        return spent;
+    }
 };
 
 /// The price list of every stage of every replica.

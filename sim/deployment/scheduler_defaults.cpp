@@ -5,7 +5,7 @@
 namespace rankcast {
 
 SchedulerConfig scheduler_config(const EngineProfile& engine, const EngineFlags& flags, const GpuSheet& gpu,
-                                 int max_model_len) {
+                                 int max_model_len, int pp) {
     const EngineProfile::BatchLimits& limits = engine.batch_limits_for(gpu);
     SchedulerConfig config;
     config.admission = flags.admission.value_or(engine.admission);
@@ -16,6 +16,8 @@ SchedulerConfig scheduler_config(const EngineProfile& engine, const EngineFlags&
     config.token_budget = flags.token_budget.value_or(
         std::max({limits.tokens, flags.max_sequences.value_or(0), config.chunked_prefill ? 0 : max_model_len}));
     config.max_sequences = flags.max_sequences.value_or(std::min(limits.sequences, config.token_budget));
+    config.full_batches = engine.pipeline_batches == PipelineBatches::one_limit ? 1 : pp;
+    config.balances_batches = engine.pipeline_batches == PipelineBatches::balanced;
     return config;
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/core/assignment.hpp"
 #include "models/model.hpp"
+#include "sim/cost/curve_library.hpp"
 #include "sim/cost/engine_profile.hpp"
 #include "topologies/cluster.hpp"
 
@@ -51,6 +52,7 @@ struct Setup {
     Environment environment;
     Hosts hosts;
     bool checks_engine_rules = true;
+    CurveLibrary curves = built_in_curves();
 
     int max_model_len() const { return flags.max_model_len.value_or(model.max_positions); }
 };

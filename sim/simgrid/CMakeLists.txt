@@ -1,4 +1,5 @@
 rankcast_library(rankcast_simgrid
-    SOURCES bottleneck.cpp front_end_host.cpp platform.cpp rank_executor.cpp simulate.cpp stage_executor.cpp
+    SOURCES batch_mix.cpp bottleneck.cpp front_end_host.cpp platform.cpp rank_executor.cpp simulate.cpp
+            stage_executor.cpp
     PUBLIC rankcast_deployment
     PRIVATE PkgConfig::simgrid)

@@ -50,13 +50,15 @@ bool FrontEndHost::advance() {
 void FrontEndHost::submit() {
     const EngineProfile& engine = run_.deployment.setup->engine;
     const BatchHeader& header = front_end_.newest().header;
-    const double host_s = engine.host_step_s + engine.host_sequence_s * header.sequences;
+    const double all_host_s = engine.costs.host_s(header, static_cast<int>(ranks_.size()));
+    const double host_s = all_host_s * engine.exposed_host_share;
     const bool is_alone = front_end_.batches_in_flight() == 1;
     run_.timeline.add(replica_, Timeline::front_end, "schedule", clock_s_, clock_s_ + host_s, header);
     clock_s_ += host_s;
     account_.busy_s += host_s;
     if (is_alone) account_.exposed_host_s += host_s;
-    open_call(calls_made_++) = {{{Call::Kind::step, header}, clock_s_}, host_s, is_alone};
+    host_done_s_ = std::max(host_done_s_, clock_s_) + all_host_s - host_s;
+    open_call(calls_made_++) = {{{Call::Kind::step, header}, clock_s_}, host_s, host_done_s_, is_alone};
     complete({});
 }
 
@@ -69,8 +71,13 @@ void FrontEndHost::reply(int rank, double time_s, bool has_tokens) {
 
 void FrontEndHost::finish_oldest() {
     const OpenCall& oldest = open_call(calls_finished_++);
-    const bool merges = may_merge_steps_ && oldest.had_pipeline_to_itself && !run_.timeline.is_recording;
-    const StepTimes times = merges ? merge_steps(oldest) : StepTimes{std::max(clock_s_, oldest.answered_s)};
+    const double ready_s = std::max(clock_s_, oldest.answered_s);
+    const double host_wait_s = std::max(0.0, oldest.host_done_s - ready_s);
+    if (oldest.had_pipeline_to_itself) account_.exposed_host_s += host_wait_s;
+    // A step that waits for the host does not grow with its context, so it is not the start of an even run.
+    const bool merges =
+        may_merge_steps_ && oldest.had_pipeline_to_itself && host_wait_s == 0 && !run_.timeline.is_recording;
+    const StepTimes times = merges ? merge_steps(oldest) : StepTimes{ready_s + host_wait_s};
     const double elapsed_s = times.last_end_s() - clock_s_;
     account_.busy_s += elapsed_s;
     account_.limited_s[static_cast<int>(front_end_.scheduler().admission_limit())] += elapsed_s;
@@ -78,6 +85,8 @@ void FrontEndHost::finish_oldest() {
     clock_s_ = times.last_end_s();
 
     complete({.steps = times.steps, .has_tokens = oldest.has_tokens});
+    if (run_.options.records_batch_mix)
+        batch_mix_.add(oldest.timed.call.header, times.steps, oldest.host_s + elapsed_s, events_.deliveries);
     client_.receive(events_.deliveries, times);
 }
 
@@ -87,6 +96,9 @@ StepTimes FrontEndHost::merge_steps(const OpenCall& oldest) {
     StepTimes times{oldest.answered_s, front_end_.horizon(),
                     oldest.host_s + oldest.answered_s - oldest.timed.time_s};
     if (times.steps == 1) return times;
+    const EngineProfile& engine = run_.deployment.setup->engine;
+    const double host_growth_s = engine.costs.host_growth_s(oldest.timed.call.header) * engine.exposed_host_share;
+    times.growth_s = host_growth_s;
     for (const StageAccount& stage : account_.stages) times.growth_s += stage.latest_batch.growth_s;
 
     if (front_end_.would_admit_arrival()) {
@@ -98,7 +110,7 @@ StepTimes FrontEndHost::merge_steps(const OpenCall& oldest) {
         }
     }
     for (StageAccount& stage : account_.stages) stage.repeat_latest_batch(times.steps - 1);
-    account_.exposed_host_s += oldest.host_s * (times.steps - 1);
+    account_.exposed_host_s += (oldest.host_s + host_growth_s * times.steps / 2) * (times.steps - 1);
     return times;
 }
 
@@ -106,6 +118,7 @@ Completion FrontEndHost::hear_client() {
     if (run_.options.stops_once_targets_are_lost && run_.recorder.must_miss_targets())
         return {.closes = true, .aborts_all = true};
     client_.take_arrivals(clock_s_, arrivals_);
+    batch_mix_.add_arrivals(static_cast<int>(arrivals_.size()));
     return {.arrivals = arrivals_, .closes = client_.has_sent_all()};
 }
 

@@ -41,11 +41,13 @@ public:
     std::vector<int> unanswered_ranks() const;
     int replica() const { return replica_; }
     ReplicaAccount& account() { return account_; }
+    const BatchMix& batch_mix() const { return batch_mix_; }
 
 private:
     struct OpenCall {
         TimedCall timed;
-        double host_s = 0;
+        double host_s = 0;       ///< that came before the call
+        double host_done_s = 0;  ///< when the rest of the host's work ends, which runs beside the GPUs
         bool had_pipeline_to_itself = false;
         int replies = 0;
         double answered_s = 0;
@@ -71,6 +73,7 @@ private:
     bool may_merge_steps_;
     FrontEnd front_end_;
     double clock_s_ = 0;
+    double host_done_s_ = 0;
 
     std::vector<OpenCall> calls_;  ///< a ring whose size is a power of two
     std::uint64_t calls_made_ = 0;
@@ -81,6 +84,7 @@ private:
     std::vector<Request> arrivals_;
     Events events_;
     ReplicaAccount account_;
+    BatchMix batch_mix_;
 };
 
 inline const FrontEndHost::TimedCall* FrontEndHost::next_call(int rank) const {

@@ -94,9 +94,10 @@ private:
     void compute(int rank) {
         const Worker& worker = replica_.workers[rank];
         const double start_s = Platform::now_s();
-        const Spent spent = takes_time(worker)
-                                ? cost_of(rank).by_rank[rank % layout_.tp]->of(worker.op().kernel, worker.header())
-                                : Spent{};
+        const StageCost& cost = cost_of(rank);
+        const Spent spent =
+            takes_time(worker) ? cost.compute(*cost.by_rank[rank % layout_.tp], worker.op().kernel, worker.header())
+                               : Spent{};
         Platform::sleep_until(start_s + spent.total_s());
         finish(rank, start_s, spent);
     }

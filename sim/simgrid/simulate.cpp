@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/map_in_children.hpp"
+#include "base/units.hpp"
 #include "engine/core/waits.hpp"
 #include "sim/simgrid/bottleneck.hpp"
 #include "sim/simgrid/executor.hpp"
@@ -41,6 +42,7 @@ Figures gather_figures(std::deque<ReplicaRun>& replicas, const RunContext& conte
         figures.steps += account.steps;
         figures.preemptions += account.preemptions;
     }
+    figures.batch_mix = replicas.front().host.batch_mix().kinds();
     figures.time = break_down_time(accounts, figures.metrics.duration_s);
     figures.bottleneck = name_bottleneck(context.deployment, costs, accounts, figures.metrics.duration_s);
     return figures;
@@ -57,7 +59,9 @@ Simulation simulate_here(const Deployment& deployment, const std::vector<Program
 
     const bool by_stage = options.fidelity == Fidelity::stage;
     std::deque<ReplicaRun> replicas;
-    for (Client& client : Client::for_replicas(load, deployment.layout.dp, recorder)) {
+    const EngineCosts& engine = deployment.setup->engine.costs;
+    const Intake intake{engine.intake_request_us * seconds_per_us, engine.intake_token_us * seconds_per_us};
+    for (Client& client : Client::for_replicas(load, deployment.layout.dp, recorder, intake)) {
         const auto index = static_cast<int>(replicas.size());
         const bool merges = by_stage && options.merges_steps && is_independent(costs.stages(index));
         replicas.push_back({context, costs.stages(index), FrontEndHost(context, index, std::move(client), merges),

@@ -8,6 +8,7 @@
 #include "engine/core/operation_log.hpp"
 #include "loads/metrics.hpp"
 #include "sim/deployment/deployment.hpp"
+#include "sim/simgrid/batch_mix.hpp"
 #include "sim/simgrid/timeline.hpp"
 
 namespace rankcast {
@@ -20,6 +21,7 @@ struct SimulationOptions {
     bool merges_steps = true;
     bool plays_contention = true;  ///< if not, each group is priced as if it had its links to itself
     bool records_timeline = false;
+    bool records_batch_mix = false;
     bool logs_operations = false;  ///< needs rank fidelity, which enters every layer
     Targets targets;
     bool stops_once_targets_are_lost = false;  ///< then a run that misses them has no figures
@@ -48,10 +50,11 @@ struct Figures {
     std::int64_t preemptions = 0;
     TimeBreakdown time;
     std::string bottleneck;
+    std::vector<BatchKind> batch_mix;  ///< of the first replica, if it was asked for
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(metrics, steps, preemptions, time, bottleneck);
+        archive(metrics, steps, preemptions, time, bottleneck, batch_mix);
     }
 };
 

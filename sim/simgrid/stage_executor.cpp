@@ -161,7 +161,8 @@ private:
             } else if (kind == OpKind::collective || kind == OpKind::wait || kind == OpKind::done) {
                 continue;
             } else if (kind == OpKind::compute && takes_time(worker)) {
-                charge(stage, stage.cost->by_rank[position]->of(worker.op().kernel, worker.header()));
+                charge(stage,
+                       stage.cost->compute(*stage.cost->by_rank[position], worker.op().kernel, worker.header()));
             }
             worker.complete();
             return true;
@@ -199,9 +200,9 @@ private:
 
     static void add_price(Work& work, const StageCost& cost, const Op& op, const BatchHeader& header) {
         if (op.kind == OpKind::compute) {
-            Spent slowest = cost.distinct.front()->of(op.kernel, header);
+            Spent slowest = cost.compute(*cost.distinct.front(), op.kernel, header);
             for (const KernelCost* kernels : std::span(cost.distinct).subspan(1)) {
-                const Spent spent = kernels->of(op.kernel, header);
+                const Spent spent = cost.compute(*kernels, op.kernel, header);
                 if (spent.total_s() > slowest.total_s()) slowest = spent;
             }
             work.spent += slowest;

@@ -4,6 +4,7 @@ vendor: nvidia
 memory: 79.2GiB
 memory-gb-per-s: 2000
 dense-tflops: {bf16: 756, fp8: 1513, int8: 1513}
+multiprocessors: 114
 pcie-gb-per-s: 63
 peer-access: true
 fabric: {name: NVLink, wiring: optional, links: 12, link-gb-per-s: 25}

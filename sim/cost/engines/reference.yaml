@@ -9,9 +9,9 @@ versions:
     checks-limits-at-start: false
     memory-utilization: 0.9
     kv-free-fraction: 1
-    overhead: 100MiB
-    host-step-us: 0
-    host-sequence-us: 0
-    kernel-launch-us: 0
+    pipeline-batches: one-limit
     graph-tokens: 0
+    graph-padding: 1
     graphs-cover-prefill: false
+    exposed-host-share: 1
+    costs: {overhead-gib: 0.1}

@@ -1,4 +1,4 @@
-# Host costs are estimates, and no measurement of SGLang stands behind them (docs/accuracy.md).
+# Defaults are those of 0.5.5. No measurement of SGLang was fitted, so it borrows the costs of the nearest runtime.
 description: SGLang
 versions:
   - since: 0
@@ -14,9 +14,9 @@ versions:
     checks-limits-at-start: false
     memory-utilization: 0.9
     kv-free-fraction: 1
-    overhead: 0.8GiB
-    host-step-us: 200
-    host-sequence-us: 2
-    kernel-launch-us: 25
-    graph-tokens: 256
+    pipeline-batches: one-limit
+    graph-tokens: 256  # its own default runs from 8 to 512, with the GPU's memory and TP
+    graph-padding: 8
     graphs-cover-prefill: false
+    exposed-host-share: 0.15
+    costs: vllm-v1

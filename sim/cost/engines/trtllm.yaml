@@ -1,4 +1,4 @@
-# Each version states what changed. Host costs are estimates (docs/accuracy.md).
+# Each version states what changed. `costs` names an entry of ../fitted/serving.yaml.
 description: TensorRT-LLM (compiled engines before 1.0, then PyTorch)
 versions:
   - since: 0
@@ -10,16 +10,16 @@ versions:
     checks-limits-at-start: false
     memory-utilization: 1
     kv-free-fraction: 0.9
-    overhead: 1.5GiB
-    host-step-us: 300
-    host-sequence-us: 8
-    kernel-launch-us: 5
+    pipeline-batches: own-limits
     graph-tokens: 0
+    graph-padding: 1
     graphs-cover-prefill: false
+    exposed-host-share: 1
+    costs: trtllm-compiled
   - since: 1.0
     prefix-caching: true
     batch-limits: [{tokens: 8192, sequences: 2048}]
-    host-step-us: 200
-    host-sequence-us: 2
-    kernel-launch-us: 25
-    graph-tokens: 2048
+    graph-tokens: 2048  # tuned: left alone, it captures unpadded batches of up to 128
+    graph-padding: 8
+    exposed-host-share: 0.15
+    costs: trtllm-pytorch

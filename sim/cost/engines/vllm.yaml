@@ -1,4 +1,5 @@
-# Each version states what changed. Defaults are those of `vllm serve`; host costs are estimates (docs/accuracy.md).
+# Each version states what changed. Defaults are those of `vllm serve`. `costs` names an entry of
+# ../fitted/serving.yaml.
 description: vLLM (V0 before 0.8, then V1)
 versions:
   - since: 0
@@ -10,12 +11,12 @@ versions:
     checks-limits-at-start: true
     memory-utilization: 0.9
     kv-free-fraction: 1
-    overhead: 0.8GiB
-    host-step-us: 1500
-    host-sequence-us: 60
-    kernel-launch-us: 25
+    pipeline-batches: balanced  # a scheduler for each stage, and a new request goes to the emptiest
     graph-tokens: 256
+    graph-padding: 8
     graphs-cover-prefill: false
+    exposed-host-share: 1
+    costs: vllm-v0
   - since: 0.8
     chunked-prefill: true
     prefill-first: false
@@ -23,13 +24,12 @@ versions:
     batch-limits:
       - {from-memory: 70GiB, except: A100, tokens: 8192, sequences: 1024}
       - {tokens: 2048, sequences: 256}
-    host-step-us: 1200
-    host-sequence-us: 12
+    pipeline-batches: one-limit
     graph-tokens: 512
     graphs-cover-prefill: true
+    costs: vllm-v1
   - since: 0.14  # asynchronous scheduling hides most of the host's work
-    host-step-us: 200
-    host-sequence-us: 2
+    exposed-host-share: 0.15
   - since: 0.20
     memory-utilization: 0.92
   - since: 0.28

@@ -1,0 +1,97 @@
+#include "sim/cost/curve_library.hpp"
+
+#include <algorithm>
+
+namespace rankcast {
+namespace {
+
+/// Refresh and instruction issue take about a twentieth of any part's nominal rates.
+constexpr double best_efficiency = 0.95;
+
+/// The rest of a kernel's shortfall comes from its multiprocessors failing to keep up, so it grows and shrinks
+/// with the rate that is asked of each.
+void rescale_shortfall(double& efficiency, double demand_ratio) {
+    if (efficiency >= best_efficiency) return;
+    efficiency = 1 / (1 / best_efficiency + (1 / efficiency - 1 / best_efficiency) * demand_ratio);
+}
+
+void adjust_to_rates(GpuCurves& curves, const Multiprocessors& own) {
+    const Multiprocessors lender = curves.multiprocessors;
+    if (own.count == 0 || lender.count == 0) return;
+    curves.multiprocessors = own;
+    // Much faster multiprocessors are of a newer design, which keeps up better.
+    constexpr double highest_ratio = 1.5;
+    const double memory_ratio = std::min(own.gb_per_s / lender.gb_per_s, highest_ratio);
+    const double compute_ratio = std::min(own.tflops / lender.tflops, 1.0);
+    for (KernelCurve* curve :
+         {&curves.matmul_16_bit, &curves.matmul_8_bit, &curves.prefill_16_bit, &curves.prefill_8_bit}) {
+        rescale_shortfall(curve->memory_efficiency, memory_ratio);
+        rescale_shortfall(curve->compute_efficiency, compute_ratio);
+    }
+    for (DecodeCurve* curve : {&curves.decode_16_bit, &curves.decode_8_bit})
+        rescale_shortfall(curve->memory_efficiency, memory_ratio);
+}
+
+void adjust_to_amd(GpuCurves& curves, const DerivedRates& rates) {
+    const auto adjust = [&](auto& curve) {
+        curve.memory_efficiency *= rates.amd_memory;
+        curve.start_up_us *= rates.amd_start_up;
+    };
+    for (KernelCurve* curve : {&curves.matmul_16_bit, &curves.matmul_8_bit, &curves.prefill_16_bit,
+                               &curves.prefill_8_bit, &curves.elementwise}) {
+        adjust(*curve);
+        curve->compute_efficiency *= rates.amd_compute;
+    }
+    adjust(curves.decode_16_bit);
+    adjust(curves.decode_8_bit);
+    // Its own all-reduce has not been timed. RCCL's has, and is much like NCCL's.
+    curves.fabric_custom_all_reduce.start_up_us *= rates.amd_start_up;
+}
+
+CurveLibrary read_built_in_curves() {
+    const Yaml& file = fitted_file("curves");
+    CurveLibrary library{read_gpu_curves(file.at("common"), {})};
+    for (const Yaml& gpu : file.at("gpus").entries())
+        library.gpus[gpu.key()] = read_gpu_curves(gpu, library.common);
+    library.derived = read_parameters<DerivedRates>(fitted_file("serving").at("derived"));
+    return library;
+}
+
+}  // namespace
+
+GpuCurves CurveLibrary::for_gpu(const GpuSheet& sheet) const {
+    auto entry = gpus.find(sheet.name);
+    const bool is_measured = entry != gpus.end();
+    if (!is_measured) entry = gpus.find(sheet.curves.text);
+    if (entry == gpus.end()) {
+        std::vector<std::string> names;
+        names.reserve(gpus.size());
+        for (const auto& [name, curves] : gpus) names.push_back(name);
+        entry = gpus.find(names[sheet.curves.index_in(names)]);
+    }
+    GpuCurves curves = entry->second;
+    curves.is_measured = is_measured;
+    curves.derived = derived;
+    if (is_measured) return curves;
+    adjust_to_rates(curves, Multiprocessors::of(sheet));
+    if (sheet.vendor == "amd") adjust_to_amd(curves, derived);
+    return curves;
+}
+
+const CurveLibrary& built_in_curves() {
+    static const CurveLibrary library = read_built_in_curves();
+    return library;
+}
+
+GpuCurves curves_for(const GpuSheet& sheet) {
+    return built_in_curves().for_gpu(sheet);
+}
+
+std::string write_curve_library(const CurveLibrary& library) {
+    std::string text = "common:\n" + write_gpu_curves(library.common, {}, "  ") + "gpus:\n";
+    for (const auto& [name, curves] : library.gpus)
+        text += "  " + name + ":\n" + write_gpu_curves(curves, library.common, "    ");
+    return text;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "sim/cost/curves.hpp"
+
+namespace rankcast {
+
+/// The curves of the measured GPUs, from which any other inherits.
+struct CurveLibrary {
+    GpuCurves common;                       ///< those that were fitted to several GPUs together
+    std::map<std::string, GpuCurves> gpus;  ///< by name, each whole. To override a GPU's curves, set its entry.
+    DerivedRates derived;
+
+    /// The GPU's own entry, or else that of the GPU that its data sheet names, adjusted to its own rates.
+    GpuCurves for_gpu(const GpuSheet& sheet) const;
+};
+
+const CurveLibrary& built_in_curves();
+
+/// The text of fitted/curves.yaml. `derived` is not in it.
+std::string write_curve_library(const CurveLibrary& library);
+
+}  // namespace rankcast

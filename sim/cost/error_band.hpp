@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "sim/cost/engine_profile.hpp"
+
+namespace rankcast {
+
+/// The size of the relative error, as a fraction, on published results that the fit had not seen.
+struct ErrorBand {
+    double median = 0;
+    double p90 = 0;
+    int rows = 0;
+};
+
+struct ErrorBands {
+    ErrorBand speed;  ///< throughput, TPOT and duration
+    ErrorBand ttft;
+    ErrorBand layout_ratio;  ///< the speed of one layout over that of another, with all else the same
+};
+
+/// What was left out of the fit when the errors were measured.
+enum class Unseen { model, gpu };
+inline constexpr std::array<std::string_view, 2> unseen_names{"unseen-model", "unseen-gpu"};
+
+ErrorBands error_bands(Unseen unseen);
+
+/// The bands of one prediction: those of an unseen model if its GPUs were all measured and its engine's costs were
+/// fitted to that engine, and else those of an unseen GPU.
+ErrorBands error_bands_for(bool gpus_are_measured, const EngineProfile& engine);
+
+}  // namespace rankcast

@@ -1,0 +1,84 @@
+# Where the fit to serving results starts, and what it falls back on where the rows say little. None of these was
+# read off a fit: times are rough figures for each kind of runtime, and rates are those of the microbenchmarks.
+outlier-scale: 0.04  # a larger error in the logarithm counts only linearly
+ttft-tolerance: 2    # TTFT is this many times noisier than speed
+row-weight: 0.2      # the rows of one source share their errors, so each counts for less than one
+
+# How far each number may be from its estimate: the standard deviation of its logarithm.
+spreads:
+  four-bit-compute: 0.2
+  expert-compute: 0.2
+  expert-memory: 0.1
+  expert-padding-rows: 0.7
+  pcie-group: 0.3
+  amd-compute: 0.3
+  amd-memory: 0.2
+  amd-start-up: 0.3
+  host-step-us: 0.7
+  host-sequence-us: 0.7
+  host-context-ns: 1
+  host-broadcast-us: 1
+  kernel-launch-us: 0.5
+  intake-request-us: 0.7
+  intake-token-us: 0.7
+  start-up-ratio: 0.2
+  matmul-rate: 0.05
+  narrow-matmul-rate: 0.08
+  weight-read-rate: 0.05
+  prefill-attention-rate: 0.2
+  kv-read-rate: 0.1
+  small-kernel-traffic: 0.3
+  sampler-bytes-per-logit: 0.7
+  unsplit-ns-per-kib: 0.7
+  reread-ns-per-kib: 0.7
+  all-reduce-wait-us: 0.7
+  collective-rate: 0.1
+  overhead-gib: 0.5
+  communicator-gib: 0.7
+  reserved-bytes-per-logit: 0.5
+
+# A factor on these is fitted for all runtimes together, with this spread. It is how kernels in a served model
+# differ from kernels timed alone, and it is all that a runtime with no rows can learn.
+shared:
+  start-up-ratio: 0.3
+  matmul-rate: 0.1
+  narrow-matmul-rate: 0.1
+  weight-read-rate: 0.1
+  kv-read-rate: 0.1
+  small-kernel-traffic: 0.3
+  all-reduce-wait-us: 0.7
+  collective-rate: 0.1
+
+derived:
+  four-bit-compute: 0.9
+  expert-compute: 0.9
+  expert-memory: 1
+  expert-padding-rows: 32
+  pcie-group: 1
+  amd-compute: 0.8
+  amd-memory: 0.9
+  amd-start-up: 1
+
+runtimes:
+  vllm-v0:
+    fixed: {intake-request-us: 5000, intake-token-us: 1.5, overhead-gib: 0.8}
+    fitted: {host-step-us: 1500, host-sequence-us: 60, host-context-ns: 10, host-broadcast-us: 500,
+             kernel-launch-us: 25, start-up-ratio: 1, weight-read-rate: 1, kv-read-rate: 1, all-reduce-wait-us: 2}
+  vllm-v1:
+    fixed: {}
+    fitted: {host-step-us: 1200, host-sequence-us: 12, host-broadcast-us: 200, kernel-launch-us: 25,
+             intake-request-us: 5000, intake-token-us: 1.5, start-up-ratio: 1, narrow-matmul-rate: 1,
+             weight-read-rate: 1, kv-read-rate: 1, prefill-attention-rate: 1, small-kernel-traffic: 1,
+             all-reduce-wait-us: 2, collective-rate: 1, overhead-gib: 0.8}
+  trtllm-compiled:
+    fixed: {}
+    fitted: {host-step-us: 300, host-sequence-us: 8, host-context-ns: 1, host-broadcast-us: 200, kernel-launch-us: 5,
+             intake-request-us: 500, start-up-ratio: 1, matmul-rate: 1, narrow-matmul-rate: 1, weight-read-rate: 1,
+             kv-read-rate: 1, small-kernel-traffic: 1, sampler-bytes-per-logit: 20, unsplit-ns-per-kib: 20,
+             reread-ns-per-kib: 10, all-reduce-wait-us: 2, collective-rate: 1, overhead-gib: 1.5,
+             communicator-gib: 1, reserved-bytes-per-logit: 10}
+  trtllm-pytorch:
+    fixed: {intake-request-us: 5000, intake-token-us: 1.5}
+    fitted: {host-step-us: 1200, host-sequence-us: 12, kernel-launch-us: 25, start-up-ratio: 1,
+             narrow-matmul-rate: 1, weight-read-rate: 1, kv-read-rate: 1, prefill-attention-rate: 1,
+             small-kernel-traffic: 1, all-reduce-wait-us: 2, collective-rate: 1, overhead-gib: 1.5}
