@@ -3,7 +3,7 @@
 PYTHON_TOOLS := .venv/bin
 # PyTorch takes gigabytes, so all checkouts share one copy.
 REFERENCE_VENV ?= $(HOME)/.cache/rankcast/reference-venv
-MICROBENCHMARKS ?= ../shared/data/microbench
+MEASURED_DATA ?= ../shared/data
 
 .PHONY: build demo test test-reference sanitize lint format curves deps lint-deps clean
 
@@ -40,7 +40,7 @@ format: lint-deps
 
 curves: build/build.ninja
 	cmake --build build --target rankcast-fit
-	build/rankcast-fit $(MICROBENCHMARKS) sim/cost/curves.yaml
+	build/rankcast-fit $(MEASURED_DATA) sim/fit/estimates.yaml sim/cost/fitted
 
 deps:
 	@scripts/install-packages scripts/packages.txt

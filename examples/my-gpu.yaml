@@ -6,6 +6,7 @@ memory: 47GiB            # as the runtime reports it
 memory-gb-per-s: 960
 dense-tflops: {bf16: 364, fp8: 728, int8: 728}
 multiprocessors: 142     # optional
+watts: 300               # optional: the power limit
 pcie-gb-per-s: 31.5      # one direction
 peer-access: true
 nic: {gbps: 25, network: tcp}

@@ -42,7 +42,7 @@ void read_fabric(const Yaml& fabric, GpuSheet& sheet) {
 
 GpuSheetPtr read_sheet(const Yaml& file) {
     file.allow_only({"version", "name", "vendor", "memory", "memory-gb-per-s", "dense-tflops", "pcie-gb-per-s",
-                     "multiprocessors", "peer-access", "fabric", "nic", "curves"});
+                     "multiprocessors", "watts", "peer-access", "fabric", "nic", "curves"});
     require_format_version(file);
     GpuSheet sheet;
     sheet.name = printable(file["name"].text);
@@ -51,6 +51,7 @@ GpuSheetPtr read_sheet(const Yaml& file) {
     sheet.memory_bytes_per_s = read_gb_per_s(file["memory-gb-per-s"]);
     read_arithmetic(file.at("dense-tflops"), sheet);
     if (file.find("multiprocessors")) sheet.multiprocessors = file["multiprocessors"].integer(1, 100'000);
+    if (file.find("watts")) sheet.watts = file["watts"].number(1, 1e5);
     sheet.pcie_bytes_per_s = read_gb_per_s(file["pcie-gb-per-s"]);
     sheet.peer_access = file["peer-access"].boolean();
     if (const Yaml* fabric = file.find("fabric")) read_fabric(*fabric, sheet);

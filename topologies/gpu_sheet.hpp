@@ -30,6 +30,7 @@ struct GpuSheet {
     double int8_flops_per_s = 0;
     double fp4_flops_per_s = 0;
     int multiprocessors = 0;  ///< or compute units; 0 if not known
+    double watts = 0;         ///< the power limit; 0 if not known
     double pcie_bytes_per_s = 0;
     bool peer_access = true;  ///< over PCIe
 

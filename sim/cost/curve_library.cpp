@@ -1,20 +1,13 @@
 #include "sim/cost/curve_library.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace rankcast {
 namespace {
 
-/// Refresh and instruction issue take about a twentieth of any part's nominal rates.
-constexpr double best_efficiency = 0.95;
-
-/// The rest of a kernel's shortfall comes from its multiprocessors failing to keep up, so it grows and shrinks
-/// with the rate that is asked of each.
-void rescale_shortfall(double& efficiency, double demand_ratio) {
-    if (efficiency >= best_efficiency) return;
-    efficiency = 1 / (1 / best_efficiency + (1 / efficiency - 1 / best_efficiency) * demand_ratio);
-}
-
+/// A kernel's shortfall comes from its multiprocessors failing to keep up, so it grows and shrinks with the rate
+/// that is asked of each.
 void adjust_to_rates(GpuCurves& curves, const Multiprocessors& own) {
     const Multiprocessors lender = curves.multiprocessors;
     if (own.count == 0 || lender.count == 0) return;
@@ -25,11 +18,20 @@ void adjust_to_rates(GpuCurves& curves, const Multiprocessors& own) {
     const double compute_ratio = std::min(own.tflops / lender.tflops, 1.0);
     for (KernelCurve* curve :
          {&curves.matmul_16_bit, &curves.matmul_8_bit, &curves.prefill_16_bit, &curves.prefill_8_bit}) {
-        rescale_shortfall(curve->memory_efficiency, memory_ratio);
-        rescale_shortfall(curve->compute_efficiency, compute_ratio);
+        curve->memory_efficiency = with_shortfall(curve->memory_efficiency, memory_ratio);
+        curve->compute_efficiency = with_shortfall(curve->compute_efficiency, compute_ratio);
     }
     for (DecodeCurve* curve : {&curves.decode_16_bit, &curves.decode_8_bit})
-        rescale_shortfall(curve->memory_efficiency, memory_ratio);
+        curve->memory_efficiency = with_shortfall(curve->memory_efficiency, memory_ratio);
+}
+
+void throttle(GpuCurves& curves, const GpuSheet& sheet, const DerivedRates& rates) {
+    const double tflops = sheet.bf16_flops_per_s / 1e12 * curves.matmul_16_bit.compute_efficiency;
+    const double power_share = sheet.watts / (rates.full_clock_watts_per_tflops * tflops);
+    if (sheet.watts == 0 || power_share >= 1) return;
+    for (KernelCurve* curve :
+         {&curves.matmul_16_bit, &curves.matmul_8_bit, &curves.prefill_16_bit, &curves.prefill_8_bit})
+        curve->compute_efficiency *= std::pow(power_share, rates.throttle_exponent);
 }
 
 void adjust_to_amd(GpuCurves& curves, const DerivedRates& rates) {
@@ -72,9 +74,12 @@ GpuCurves CurveLibrary::for_gpu(const GpuSheet& sheet) const {
     GpuCurves curves = entry->second;
     curves.is_measured = is_measured;
     curves.derived = derived;
-    if (is_measured) return curves;
-    adjust_to_rates(curves, Multiprocessors::of(sheet));
-    if (sheet.vendor == "amd") adjust_to_amd(curves, derived);
+    if (!is_measured) adjust_to_rates(curves, Multiprocessors::of(sheet));
+    if (!is_measured && sheet.vendor == "amd") adjust_to_amd(curves, derived);
+    throttle(curves, sheet, derived);
+    // A curve of the GPU's own was timed on the machine in question.
+    if (curves.pcie_nccl == common.pcie_nccl)
+        curves.pcie_nccl.group_efficiency = std::min(curves.pcie_nccl.group_efficiency * derived.pcie_group, 1.0);
     return curves;
 }
 

@@ -32,6 +32,12 @@ void for_each_curve(First& first, const GpuCurves& second, const Visit& visit) {
 
 }  // namespace
 
+double with_shortfall(double efficiency, double ratio) {
+    // Refresh and instruction issue take about a twentieth of any part's nominal rates.
+    constexpr double best = 0.95;
+    return efficiency >= best ? efficiency : 1 / (1 / best + (1 / efficiency - 1 / best) * ratio);
+}
+
 Spent KernelCurve::time(IdealTime ideal) const {
     const double compute_s = (ideal.compute_s + unfilled_share * ideal.unfilled_s) / compute_efficiency;
     const double memory_s = ideal.memory_s / memory_efficiency;
@@ -85,6 +91,11 @@ double CollectiveCurve::switch_efficiency(int ranks) const {
     return std::lerp(pair_efficiency, group_efficiency, way_to_eight);
 }
 
+double CollectiveCurve::pcie_efficiency(int ranks, double link_bytes_per_s) const {
+    if (ranks <= 2) return pair_efficiency;
+    return std::min(group_efficiency, host_bridge_gb_per_s * bytes_per_gigabyte / link_bytes_per_s);
+}
+
 Parameters<CollectiveCurve> CollectiveCurve::parameters() {
     static constexpr auto all = std::to_array<Parameter<CollectiveCurve>>({
         {"start-up-us", &CollectiveCurve::start_up_us, 0, 50},
@@ -93,6 +104,7 @@ Parameters<CollectiveCurve> CollectiveCurve::parameters() {
         {"large-message-mib", &CollectiveCurve::large_message_mib, 0.25, 32},
         {"pair-efficiency", &CollectiveCurve::pair_efficiency, 0.02, 1},
         {"group-efficiency", &CollectiveCurve::group_efficiency, 0.02, 1},
+        {"host-bridge-gb-per-s", &CollectiveCurve::host_bridge_gb_per_s, 0.5, 1000},
     });
     return all;
 }
@@ -122,14 +134,18 @@ Parameters<Multiprocessors> Multiprocessors::parameters() {
 
 Parameters<DerivedRates> DerivedRates::parameters() {
     static constexpr auto all = std::to_array<Parameter<DerivedRates>>({
+        {"full-clock-watts-per-tflops", &DerivedRates::full_clock_watts_per_tflops, 0.3, 4},
+        {"throttle-exponent", &DerivedRates::throttle_exponent, 0, 0.5},
         {"four-bit-compute", &DerivedRates::four_bit_compute, 0.4, 1.5},
         {"expert-compute", &DerivedRates::expert_compute, 0.3, 1.2},
         {"expert-memory", &DerivedRates::expert_memory, 0.3, 1.2},
         {"expert-padding-rows", &DerivedRates::expert_padding_rows, 0, 256},
+        {"expert-shuffle-traffic", &DerivedRates::expert_shuffle_traffic, 0.5, 8},
         {"pcie-group", &DerivedRates::pcie_group, 0.4, 2},
         {"amd-compute", &DerivedRates::amd_compute, 0.3, 1.2},
         {"amd-memory", &DerivedRates::amd_memory, 0.3, 1.2},
         {"amd-start-up", &DerivedRates::amd_start_up, 0.5, 3},
+        {"amd-scale-row-ns", &DerivedRates::amd_scale_row_ns, 0, 500},
     });
     return all;
 }

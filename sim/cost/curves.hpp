@@ -16,6 +16,9 @@ struct IdealTime {
     double unfilled_s = 0;  ///< the further arithmetic if part-filled tiles and waves cost as much as full ones
 };
 
+/// An efficiency whose shortfall from the best that hardware allows is multiplied by `ratio`.
+double with_shortfall(double efficiency, double ratio);
+
 /// A roofline with a rounded corner, after a fixed start-up.
 struct KernelCurve {
     double start_up_us = 0;
@@ -57,11 +60,13 @@ struct CollectiveCurve {
     double pair_efficiency = 1;
     /// With eight ranks on a switch, which may do the reduction itself; or with over two on PCIe.
     double group_efficiency = 1;
+    /// The most that a PCIe ring moves through the host's bridges, however fast its links.
+    double host_bridge_gb_per_s = 1000;
 
     double latency_s(int hops, double message_bytes) const;
     double switch_efficiency(int ranks) const;
     /// A ring of over two GPUs passes through a host bridge, whatever its length.
-    double pcie_efficiency(int ranks) const { return ranks > 2 ? group_efficiency : pair_efficiency; }
+    double pcie_efficiency(int ranks, double link_bytes_per_s) const;
 
     static Parameters<CollectiveCurve> parameters();
     bool operator==(const CollectiveCurve&) const = default;
@@ -90,14 +95,21 @@ struct Multiprocessors {
 
 /// What no microbenchmark covers, relative to what one does. These are fitted to serving results.
 struct DerivedRates {
-    double four_bit_compute = 1;     ///< the efficiency of 4-bit arithmetic over that of 8-bit
-    double expert_compute = 1;       ///< that of a product over experts, over a dense one's
-    double expert_memory = 1;        ///< the same for reading their weights
-    double expert_padding_rows = 0;  ///< that fill each expert's last tile
-    double pcie_group = 1;           ///< the rate of PCIe rings in serving machines, over the microbenchmarks'
-    double amd_compute = 1;          ///< the efficiency of ROCm's kernels over that of the borrowed curves
+    /// Microbenchmarks are too short to meet the power limit, and a server is not. A GPU with fewer watts than this
+    /// for each TFLOP/s of its 16-bit curve lowers its clock, by the shortfall to the power of the exponent.
+    double full_clock_watts_per_tflops = 1;
+    double throttle_exponent = 0;
+    double four_bit_compute = 1;        ///< the efficiency of 4-bit arithmetic over that of 8-bit
+    double expert_compute = 1;          ///< that of a product over experts, over a dense one's
+    double expert_memory = 1;           ///< the same for reading their weights
+    double expert_padding_rows = 0;     ///< that fill each expert's last tile
+    double expert_shuffle_traffic = 1;  ///< of copying rows to and from their experts, over one pass
+    double pcie_group = 1;              ///< the rate of PCIe rings in serving machines, over the microbenchmarks'
+    double amd_compute = 1;             ///< the efficiency of ROCm's kernels over that of the borrowed curves
     double amd_memory = 1;
     double amd_start_up = 1;
+    /// FP8 at load has one scale for a whole input there. Each row's workgroup updates it atomically, in turn.
+    double amd_scale_row_ns = 0;
 
     static Parameters<DerivedRates> parameters();
     bool operator==(const DerivedRates&) const = default;

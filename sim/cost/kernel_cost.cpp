@@ -18,7 +18,18 @@ void speed_up(double& efficiency, double rate) {
     efficiency = std::min(efficiency * rate, 1.0);
 }
 
+template <class Curve>
+Curve blend(const Curve& wide, Curve narrow, double narrow_share) {
+    for (const Parameter<Curve>& number : Curve::parameters())
+        narrow.*number.member = std::lerp(wide.*number.member, narrow.*number.member, narrow_share);
+    return narrow;
+}
+
 GpuCurves as_run_by(GpuCurves curves, const EngineCosts& costs) {
+    const double scaling_bytes = curves.matmul_8_bit.scaling_bytes_per_value;
+    curves.matmul_8_bit = blend(curves.matmul_16_bit, curves.matmul_8_bit, costs.narrow_matmul_share);
+    curves.matmul_8_bit.scaling_bytes_per_value = scaling_bytes;
+    curves.decode_8_bit = blend(curves.decode_16_bit, curves.decode_8_bit, costs.narrow_decode_share);
     speed_up(curves.matmul_16_bit.compute_efficiency, costs.matmul_rate);
     speed_up(curves.matmul_8_bit.compute_efficiency, costs.narrow_matmul_rate);
     for (KernelCurve* curve : {&curves.matmul_16_bit, &curves.matmul_8_bit}) {
@@ -27,7 +38,11 @@ GpuCurves as_run_by(GpuCurves curves, const EngineCosts& costs) {
     }
     for (KernelCurve* curve : {&curves.prefill_16_bit, &curves.prefill_8_bit})
         speed_up(curve->compute_efficiency, costs.prefill_attention_rate);
+    speed_up(curves.decode_8_bit.memory_efficiency, costs.narrow_kv_read_rate);
     for (DecodeCurve* curve : {&curves.decode_16_bit, &curves.decode_8_bit}) {
+        curve->memory_efficiency = with_shortfall(curve->memory_efficiency, costs.decode_overhead_ratio);
+        curve->block_us *= costs.decode_overhead_ratio;
+        curve->exposed_arithmetic *= costs.decode_overhead_ratio;
         speed_up(curve->memory_efficiency, costs.kv_read_rate);
         curve->start_up_us *= costs.start_up_ratio;
     }
@@ -53,6 +68,8 @@ KernelCost::KernelCost(const Model& model, GpuSheet gpu, const GpuCurves& curves
       curves_(as_run_by(curves, costs_)),
       attention_{shard_.heads, shard_.kv_heads, model.head_size, options.kv_dtype},
       windowed_share_(static_cast<double>(model.windowed_layers) / model.layers),
+      scale_row_s_(
+          options.quantizes_at_load && gpu_.vendor == "amd" ? curves.derived.amd_scale_row_ns * seconds_per_ns : 0),
       graph_tokens_(options.uses_graphs ? engine.graph_tokens : 0),
       graph_padding_(engine.graph_padding),
       graphs_cover_prefill_(engine.graphs_cover_prefill),
@@ -189,12 +206,13 @@ void KernelCost::add_mlp(RowKernels& kernels) const {
 
 void KernelCost::add_experts(RowKernels& kernels) const {
     const double picks = model_.experts_per_token;
+    const double shuffled_values = (picks + 1) * model_.hidden * curves_.derived.expert_shuffle_traffic;
     add_matmul(kernels, {}, {model_.experts, model_.hidden});
-    add_elementwise(kernels, 2.0 * model_.experts);         // choose
-    add_elementwise(kernels, 4 * picks);                    // sort by expert
-    add_elementwise(kernels, (picks + 1) * model_.hidden);  // copy each token to its experts
+    add_elementwise(kernels, 2.0 * model_.experts);  // choose
+    add_elementwise(kernels, 4 * picks);             // sort by expert
+    add_elementwise(kernels, shuffled_values);       // copy each token to its experts
     add_elementwise(kernels, picks * static_cast<double>(shard_.mlp_up.outputs + shard_.mlp_width));
-    add_elementwise(kernels, (picks + 1) * model_.hidden);  // sum their outputs
+    add_elementwise(kernels, shuffled_values);  // sum their outputs
 
     KernelCurve curve = matmul_curve(model_.weights);
     speed_up(curve.compute_efficiency, curves_.derived.expert_compute);
@@ -231,7 +249,7 @@ void KernelCost::add_matmul(RowKernels& kernels, const Quantization& weights, Ma
 void KernelCost::add_narrowing(RowKernels& kernels, const Quantization& weights, double values_per_row) const {
     if (!weights.scales_every_step || matmul_flops_per_s(gpu_, weights) <= gpu_.bf16_flops_per_s) return;
     kernels.spent.memory_s +=
-        2 * curves_.elementwise.start_up_us * seconds_per_us +
+        2 * curves_.elementwise.start_up_us * seconds_per_us + kernels.rows * scale_row_s_ +
         values_per_row * kernels.rows * curves_.matmul_8_bit.scaling_bytes_per_value / gpu_.memory_bytes_per_s;
     kernels.launches += 3;
 }

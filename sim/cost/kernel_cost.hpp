@@ -15,6 +15,7 @@ public:
         int tp = 1;
         KvDtype kv_dtype = KvDtype::bf16;
         bool uses_graphs = true;
+        bool quantizes_at_load = false;
         int cache_index_bits = 10;  ///< fewer suit a caller that prices only a few batches
     };
 
@@ -77,6 +78,7 @@ private:
     GpuCurves curves_;  ///< as this engine's kernels follow them
     AttentionShape attention_;
     double windowed_share_;  ///< of the layers; a mix of full and windowed layers is priced as their mean
+    double scale_row_s_;     ///< see `DerivedRates::amd_scale_row_ns`
     int graph_tokens_;
     int graph_padding_;
     bool graphs_cover_prefill_;

@@ -44,9 +44,10 @@ TrafficCost TrafficCost::of_collectives(const Cluster& cluster, const std::vecto
 }
 
 TrafficCost TrafficCost::of_transfers(const Cluster& cluster, const std::vector<GpuId>& senders,
-                                      const std::vector<GpuId>& receivers, const GpuCurves& curves) {
+                                      const std::vector<GpuId>& receivers, const GpuCurves& curves,
+                                      const EngineCosts& engine) {
     TrafficCost cost(cluster, transfer_traffic(cluster, senders, receivers), 2);
-    cost.reprice(curves, {});
+    cost.reprice(curves, engine);
     return cost;
 }
 
@@ -55,11 +56,11 @@ void TrafficCost::reprice(const GpuCurves& curves, const EngineCosts& engine) {
     nccl_ = medium == Medium::fabric ? curves.fabric_nccl
             : medium == Medium::pcie ? curves.pcie_nccl
                                      : curves.host_memory_nccl;
-    if (medium == Medium::pcie)
-        nccl_.group_efficiency = std::min(nccl_.group_efficiency * curves.derived.pcie_group, 1.0);
+
     custom_ = curves.fabric_custom_all_reduce;
     network_ = curves.networks.at(static_cast<std::size_t>(transport_));
     network_hop_s_ = traffic_.crosses_network ? network_.hop_us * seconds_per_us : 0;
+    hand_over_s_ = engine.stage_hand_over_us * seconds_per_us;
     all_reduce_wait_s_ = engine.all_reduce_wait_us * seconds_per_us;
     // Only on a fabric is a collective's pace set by its kernel, and so by the engine that runs it.
     if (medium == Medium::fabric) {
@@ -75,15 +76,17 @@ void TrafficCost::reprice(const GpuCurves& curves, const EngineCosts& engine) {
 double TrafficCost::wire_s_per_byte(const CollectiveCurve& curve, Link& slowest) const {
     const int ranks = traffic_.ranks_in_largest_island;
     const double switch_efficiency = curve.switch_efficiency(ranks);
-    const auto efficiency = [&](LinkKind kind) {
+    const auto efficiency = [&](const Link& link) {
+        const LinkKind kind = link.kind;
         if (kind == LinkKind::nic) return network_.efficiency;
         if (kind == LinkKind::fabric_port) return switch_efficiency;
         if (kind == LinkKind::direct) return curve.pair_efficiency;
-        return traffic_.worst_local_medium == Medium::fabric ? nic_dma_efficiency : curve.pcie_efficiency(ranks);
+        return traffic_.worst_local_medium == Medium::fabric ? nic_dma_efficiency
+                                                             : curve.pcie_efficiency(ranks, link.bytes_per_s);
     };
     double longest = 0;
     for (const auto& [link, share] : traffic_.shares) {
-        const double s_per_byte = share / (link.bytes_per_s * efficiency(link.kind));
+        const double s_per_byte = share / (link.bytes_per_s * efficiency(link));
         // Of equally slow links, name the one furthest from the GPU: others share it.
         if (s_per_byte > longest || (s_per_byte == longest && link.kind > slowest.kind)) slowest = link;
         longest = std::max(longest, s_per_byte);
@@ -94,7 +97,7 @@ double TrafficCost::wire_s_per_byte(const CollectiveCurve& curve, Link& slowest)
 Transfer TrafficCost::of(const Op& op, const BatchHeader& header) const {
     const auto bytes = static_cast<double>(op.count(header) * plain_value_bytes);
     if (op.kind != OpKind::collective)
-        return {nccl_.latency_s(1, bytes) + network_hop_s_, bytes * nccl_s_per_byte_};
+        return {hand_over_s_ + nccl_.latency_s(1, bytes) + network_hop_s_, bytes * nccl_s_per_byte_};
     if (op.collective != Collective::all_gather) return all_reduce(bytes);
     return {nccl_.latency_s(traffic_.ranks_in_largest_island - 1, bytes * ranks_) +
                 (traffic_.islands - 1) * network_hop_s_,

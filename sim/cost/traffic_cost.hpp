@@ -26,7 +26,8 @@ public:
                                       const GpuCurves& curves, const EngineCosts& engine,
                                       bool allows_custom_all_reduce);
     static TrafficCost of_transfers(const Cluster& cluster, const std::vector<GpuId>& senders,
-                                    const std::vector<GpuId>& receivers, const GpuCurves& curves);
+                                    const std::vector<GpuId>& receivers, const GpuCurves& curves,
+                                    const EngineCosts& engine = {});
 
     /// The same routes at other prices.
     void reprice(const GpuCurves& curves, const EngineCosts& engine);
@@ -58,6 +59,7 @@ private:
     NetworkCurve network_;
     double network_hop_s_ = 0;  ///< 0 if no flow crosses it
     double all_reduce_wait_s_ = 0;
+    double hand_over_s_ = 0;
     CollectiveCurve nccl_;
     CollectiveCurve custom_;
     double nominal_s_per_byte_ = 0;

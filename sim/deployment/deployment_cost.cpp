@@ -39,7 +39,8 @@ void mark_contention(const Link& link, const std::vector<LinkUser>& users) {
 DeploymentCost::DeploymentCost(const Deployment& deployment) {
     const Setup& setup = *deployment.setup;
     const Layout& layout = deployment.layout;
-    const KernelCost::Options options{layout.tp, setup.flags.kv_dtype, !setup.flags.enforce_eager};
+    const KernelCost::Options options{layout.tp, setup.flags.kv_dtype, !setup.flags.enforce_eager,
+                                      setup.flags.quantize_at_load};
     for (int replica = 0; replica < layout.dp; ++replica) {
         const SchedulerConfig& scheduler = deployment.replicas[replica].scheduler;
         std::string signature =
@@ -75,7 +76,7 @@ DeploymentCost::DeploymentCost(const Deployment& deployment) {
             }
             if (index + 1 < layout.pp) {
                 stage.to_next_stage.cost = TrafficCost::of_transfers(
-                    setup.cluster, gpus, deployment.stage_gpus(replica, index + 1), curves);
+                    setup.cluster, gpus, deployment.stage_gpus(replica, index + 1), curves, setup.engine.costs);
             }
             signature += stage.collectives.cost.signature() + stage.to_next_stage.cost.signature();
         }

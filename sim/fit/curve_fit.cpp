@@ -19,8 +19,8 @@ double predicted_s(const DecodeCurve& curve, const DecodeSample& sample) {
 }
 
 double predicted_s(const CollectiveCurve& curve, const AllReduceSample& sample) {
-    const double efficiency =
-        sample.is_switched ? curve.switch_efficiency(sample.ranks) : curve.pcie_efficiency(sample.ranks);
+    const double efficiency = sample.is_switched ? curve.switch_efficiency(sample.ranks)
+                                                 : curve.pcie_efficiency(sample.ranks, sample.link_bytes_per_s);
     return curve.latency_s(all_reduce_hops(sample.ranks), sample.message_bytes) +
            all_reduce_wire_bytes(sample.message_bytes, sample.ranks) / (sample.link_bytes_per_s * efficiency);
 }

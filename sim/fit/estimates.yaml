@@ -6,6 +6,16 @@ row-weight: 0.2      # the rows of one source share their errors, so each counts
 
 # How far each number may be from its estimate: the standard deviation of its logarithm.
 spreads:
+  full-clock-watts-per-tflops: 0.3
+  throttle-exponent: 0.5
+  expert-shuffle-traffic: 0.6
+  amd-scale-row-ns: 1
+  stage-hand-over-us: 0.7
+  decode-overhead-ratio: 0.6
+  narrow-decode-share: 0.7
+  narrow-matmul-share: 0.7
+  narrow-kv-read-rate: 0.15
+  reserved-bytes-per-logit: 0.5
   four-bit-compute: 0.2
   expert-compute: 0.2
   expert-memory: 0.1
@@ -26,7 +36,7 @@ spreads:
   narrow-matmul-rate: 0.08
   weight-read-rate: 0.05
   prefill-attention-rate: 0.2
-  kv-read-rate: 0.1
+  kv-read-rate: 0.05
   small-kernel-traffic: 0.3
   sampler-bytes-per-logit: 0.7
   unsplit-ns-per-kib: 0.7
@@ -35,7 +45,6 @@ spreads:
   collective-rate: 0.1
   overhead-gib: 0.5
   communicator-gib: 0.7
-  reserved-bytes-per-logit: 0.5
 
 # A factor on these is fitted for all runtimes together, with this spread. It is how kernels in a served model
 # differ from kernels timed alone, and it is all that a runtime with no rows can learn.
@@ -44,12 +53,16 @@ shared:
   matmul-rate: 0.1
   narrow-matmul-rate: 0.1
   weight-read-rate: 0.1
-  kv-read-rate: 0.1
+  kv-read-rate: 0.05
   small-kernel-traffic: 0.3
   all-reduce-wait-us: 0.7
   collective-rate: 0.1
 
 derived:
+  full-clock-watts-per-tflops: 1.5
+  throttle-exponent: 0.2
+  expert-shuffle-traffic: 1.5
+  amd-scale-row-ns: 40
   four-bit-compute: 0.9
   expert-compute: 0.9
   expert-memory: 1
@@ -59,26 +72,33 @@ derived:
   amd-memory: 0.9
   amd-start-up: 1
 
+# `like` takes another runtime's numbers, but for those that are listed.
 runtimes:
   vllm-v0:
-    fixed: {intake-request-us: 5000, intake-token-us: 1.5, overhead-gib: 0.8}
+    fixed: {stage-hand-over-us: 300, intake-request-us: 5000, intake-token-us: 1.5, overhead-gib: 0.8}
     fitted: {host-step-us: 1500, host-sequence-us: 60, host-context-ns: 10, host-broadcast-us: 500,
-             kernel-launch-us: 25, start-up-ratio: 1, weight-read-rate: 1, kv-read-rate: 1, all-reduce-wait-us: 2}
+             kernel-launch-us: 35, start-up-ratio: 1, weight-read-rate: 1, kv-read-rate: 1,
+             decode-overhead-ratio: 1.5, all-reduce-wait-us: 2}
   vllm-v1:
-    fixed: {}
-    fitted: {host-step-us: 1200, host-sequence-us: 12, host-broadcast-us: 200, kernel-launch-us: 25,
-             intake-request-us: 5000, intake-token-us: 1.5, start-up-ratio: 1, narrow-matmul-rate: 1,
-             weight-read-rate: 1, kv-read-rate: 1, prefill-attention-rate: 1, small-kernel-traffic: 1,
-             all-reduce-wait-us: 2, collective-rate: 1, overhead-gib: 0.8}
+    fixed: {stage-hand-over-us: 300}
+    fitted: {host-step-us: 1200, host-sequence-us: 12, host-broadcast-us: 200, kernel-launch-us: 35,
+             intake-request-us: 10000, intake-token-us: 2, start-up-ratio: 1, narrow-matmul-rate: 1,
+             weight-read-rate: 1, kv-read-rate: 1, narrow-kv-read-rate: 1, prefill-attention-rate: 1,
+             small-kernel-traffic: 1, all-reduce-wait-us: 2, collective-rate: 1, overhead-gib: 0.8}
   trtllm-compiled:
-    fixed: {}
-    fitted: {host-step-us: 300, host-sequence-us: 8, host-context-ns: 1, host-broadcast-us: 200, kernel-launch-us: 5,
-             intake-request-us: 500, start-up-ratio: 1, matmul-rate: 1, narrow-matmul-rate: 1, weight-read-rate: 1,
-             kv-read-rate: 1, small-kernel-traffic: 1, sampler-bytes-per-logit: 20, unsplit-ns-per-kib: 20,
-             reread-ns-per-kib: 10, all-reduce-wait-us: 2, collective-rate: 1, overhead-gib: 1.5,
-             communicator-gib: 1, reserved-bytes-per-logit: 10}
+    fitted: {host-step-us: 300, host-sequence-us: 8, host-context-ns: 1, host-broadcast-us: 200,
+             stage-hand-over-us: 50, kernel-launch-us: 5, intake-request-us: 500, start-up-ratio: 1, matmul-rate: 1,
+             narrow-matmul-rate: 1, weight-read-rate: 1, kv-read-rate: 1, decode-overhead-ratio: 0.6,
+             narrow-decode-share: 0.4, narrow-matmul-share: 0.4, small-kernel-traffic: 1, sampler-bytes-per-logit: 20, unsplit-ns-per-kib: 10,
+             reread-ns-per-kib: 5, all-reduce-wait-us: 4, collective-rate: 1, overhead-gib: 1.5, communicator-gib: 1,
+             reserved-bytes-per-logit: 10}
+  trtllm-early:
+    like: trtllm-compiled
+    fitted: {host-step-us: 300, host-sequence-us: 8, host-context-ns: 1, sampler-bytes-per-logit: 20,
+             unsplit-ns-per-kib: 20, reread-ns-per-kib: 10, all-reduce-wait-us: 4, overhead-gib: 1.5}
   trtllm-pytorch:
-    fixed: {intake-request-us: 5000, intake-token-us: 1.5}
-    fitted: {host-step-us: 1200, host-sequence-us: 12, kernel-launch-us: 25, start-up-ratio: 1,
-             narrow-matmul-rate: 1, weight-read-rate: 1, kv-read-rate: 1, prefill-attention-rate: 1,
-             small-kernel-traffic: 1, all-reduce-wait-us: 2, collective-rate: 1, overhead-gib: 1.5}
+    fixed: {stage-hand-over-us: 50, intake-request-us: 10000, intake-token-us: 2}
+    fitted: {host-step-us: 1200, host-sequence-us: 12, kernel-launch-us: 35, start-up-ratio: 1,
+             narrow-matmul-rate: 1, weight-read-rate: 1, kv-read-rate: 1, decode-overhead-ratio: 0.6,
+             narrow-decode-share: 0.4, narrow-matmul-share: 0.4, prefill-attention-rate: 1, small-kernel-traffic: 1, all-reduce-wait-us: 2,
+             collective-rate: 1, overhead-gib: 1.5}

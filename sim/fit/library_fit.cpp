@@ -18,16 +18,28 @@ constexpr KernelCurve usual_kernel{
 constexpr DecodeCurve usual_decode{.start_up_us = 10, .memory_efficiency = 0.8};
 constexpr CollectiveCurve usual_collective{5, 1, 20, 2, 0.7, 0.7};
 
-constexpr double pcie_3_bytes_per_s = 15.75e9;
-constexpr double pcie_4_bytes_per_s = 31.5e9;
-
 bool has_fabric(const GpuSheet& sheet) {
     return sheet.fabric_links > 0;
 }
 
-std::vector<AllReduceSample> pcie_log_samples(const std::string& folder, const std::string& name,
-                                              double link_bytes_per_s) {
+bool is_same_chip(const GpuSheet& first, const GpuSheet& second) {
+    return first.multiprocessors == second.multiprocessors && first.bf16_flops_per_s == second.bf16_flops_per_s;
+}
+
+std::vector<AllReduceSample> pcie_4_samples(const std::string& folder, const std::string& name) {
+    constexpr double link_bytes_per_s = 31.5e9;
     return all_reduce_samples(read_nccl_log(path_from(folder, name)).front(), false, link_bytes_per_s);
+}
+
+/// A ring that never reaches a quarter of its links' rate shows a badly set-up host, not what PCIe does.
+std::vector<AllReduceSample> without_faulty_rings(std::vector<AllReduceSample> samples) {
+    std::map<int, double> best_shares;
+    for (const AllReduceSample& sample : samples) {
+        const double rate = all_reduce_wire_bytes(sample.message_bytes, sample.ranks) / sample.measured_s;
+        best_shares[sample.ranks] = std::max(best_shares[sample.ranks], rate / sample.link_bytes_per_s);
+    }
+    std::erase_if(samples, [&](const AllReduceSample& sample) { return best_shares[sample.ranks] < 0.25; });
+    return samples;
 }
 
 /// GPUs for racks and cards for PCIe slots differ in power and memory, so that comes first; then the rates.
@@ -91,25 +103,40 @@ GpuCurves LibraryFit::fit_own_curves(const MeasuredGpu& gpu) const {
     return curves;
 }
 
+/// GPUs that differ only in their memory have one arithmetic. Timings of 8-bit products vary from one unit to the
+/// next, so that part of the curve is fitted to all of them together.
+KernelCurve LibraryFit::matmul_of_chip(const MeasuredGpu& gpu, const std::string& left_out) const {
+    KernelCurve curve = own_curves_.at(gpu.sheet->name).matmul_8_bit;
+    std::vector<KernelSample> samples;
+    for (const MeasuredGpu& other : gpus_) {
+        if (&other != &gpu && other.sheet->name != left_out && is_same_chip(*gpu.sheet, *other.sheet))
+            append(samples, matmul_samples(microbenchmarks_, other).of_8_bits);
+    }
+    if (samples.empty()) return curve;
+    const std::vector<KernelSample> own = matmul_samples(microbenchmarks_, gpu).of_8_bits;
+    append(samples, own);
+    return fitted(gpu.sheet->name + " matmul-8-bit, by chip", own, fit_curve(samples, curve).curve,
+                  {"compute-efficiency", "overlap", "unfilled-share"});
+}
+
 GpuCurves LibraryFit::fit_common_curves(const std::string& left_out) const {
     GpuCurves common;
     common.elementwise = fitted("elementwise", elementwise_samples(microbenchmarks_, left_out), KernelCurve{2});
 
-    std::vector<AllReduceSample> with_peers =
-        pcie_log_samples(logs_, "all_reduce.8xRTX4090-pcie-P2Pdriver.log", pcie_4_bytes_per_s);
+    std::vector<AllReduceSample> with_peers = pcie_4_samples(logs_, "all_reduce.8xRTX4090-pcie-P2Pdriver.log");
     for (const MeasuredGpu& gpu : gpus_) {
         if (!has_fabric(*gpu.sheet) && gpu.sheet->name != left_out)
-            append(with_peers, nccl_samples(microbenchmarks_, gpu));
+            append(with_peers, without_faulty_rings(nccl_samples(microbenchmarks_, gpu)));
     }
-    common.pcie_nccl = fitted("pcie-nccl", with_peers, usual_collective);
+    CollectiveCurve usual_pcie = usual_collective;
+    usual_pcie.host_bridge_gb_per_s = 25;
+    common.pcie_nccl = fitted("pcie-nccl", with_peers, usual_pcie);
 
-    std::vector<AllReduceSample> without_peers =
-        pcie_log_samples(logs_, "all_reduce.8xRTX4090-pcie-noP2P.log", pcie_4_bytes_per_s);
-    append(without_peers,
-           pcie_log_samples(logs_, "all_reduce+all_gather.2xRTX2080Ti-pcie3.log", pcie_3_bytes_per_s));
-    // Those logs time no small message, so the latency is that with peer access.
+    // That log times no small message, no pair and no faster link.
     common.host_memory_nccl =
-        fitted("host-memory-nccl", without_peers, common.pcie_nccl, {"start-up-us", "hop-us"});
+        fitted("host-memory-nccl", pcie_4_samples(logs_, "all_reduce.8xRTX4090-pcie-noP2P.log"), common.pcie_nccl,
+               {"start-up-us", "hop-us", "host-bridge-gb-per-s"});
+    common.host_memory_nccl.pair_efficiency = common.host_memory_nccl.group_efficiency;
 
     // A card that is given a bridge takes the curves of the oldest fabric.
     const auto oldest = std::find_if(gpus_.begin(), gpus_.end(), [&](const MeasuredGpu& gpu) {
@@ -125,6 +152,7 @@ CurveLibrary LibraryFit::assemble(const std::string& left_out) const {
     for (const MeasuredGpu& gpu : gpus_) {
         if (gpu.sheet->name == left_out) continue;
         GpuCurves& curves = library.gpus[gpu.sheet->name] = own_curves_.at(gpu.sheet->name);
+        curves.matmul_8_bit = matmul_of_chip(gpu, left_out);
         curves.elementwise = library.common.elementwise;
         curves.pcie_nccl = library.common.pcie_nccl;
         curves.host_memory_nccl = library.common.host_memory_nccl;

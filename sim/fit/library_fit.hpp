@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ private:
     Curve fitted(const std::string& name, const std::vector<Sample>& samples, const Curve& start,
                  const Keys& held = {}) const;
     GpuCurves fit_own_curves(const MeasuredGpu& gpu) const;
+    KernelCurve matmul_of_chip(const MeasuredGpu& gpu, const std::string& left_out) const;
     GpuCurves fit_common_curves(const std::string& left_out) const;
     CurveLibrary assemble(const std::string& left_out) const;
 

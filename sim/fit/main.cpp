@@ -10,11 +10,10 @@ namespace rankcast {
 namespace {
 
 void write_fitted(const std::string& folder, const std::string& name, const std::string& text) {
-    write_text_file(
-        path_from(folder, name),
-        "# Written by `make profiles`; do not edit. docs/accuracy.md explains it and credits the data.\n"
-        "version: 1\n" +
-            text);
+    write_text_file(path_from(folder, name),
+                    "# Written by `make curves`; do not edit. docs/accuracy.md explains it and credits the data.\n"
+                    "version: 1\n" +
+                        text);
 }
 
 void print(const std::string& title, const std::string& table) {

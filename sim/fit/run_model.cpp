@@ -101,13 +101,13 @@ KernelCost RunModel::set_prices(const EngineCosts& costs, const GpuCurves& curve
     setup_.engine.costs = costs;
     for (StageCost& stage : stages_) {
         stage.collectives.cost.reprice(curves, costs);
-        stage.to_next_stage.cost.reprice(curves, {});
+        stage.to_next_stage.cost.reprice(curves, costs);
     }
     return {setup_.model,
             *setup_.cluster.gpu(setup_.gpus.front()).sheet,
             curves,
             setup_.engine,
-            {layout_.tp, setup_.flags.kv_dtype, !setup_.flags.enforce_eager, 0}};
+            {layout_.tp, setup_.flags.kv_dtype, !setup_.flags.enforce_eager, setup_.flags.quantize_at_load, 0}};
 }
 
 double RunModel::step_s(const KernelCost& kernels, const BatchHeader& header) const {

@@ -33,12 +33,23 @@ ServingFit::ServingFit(const Yaml& estimates, const std::vector<Measurement>& ro
         unknowns_.push_back({rate.lowest, rate.highest, fixed_.derived.*rate.member, spread(rate.key)});
     }
     for (const Yaml& runtime : estimates.at("runtimes").entries()) {
-        runtime.allow_only({"fixed", "fitted"});
+        runtime.allow_only({"fixed", "fitted", "like"});
         EngineCosts& costs = fixed_.runtimes[runtime.key()];
-        costs = read_parameters(runtime.at("fitted"), read_parameters<EngineCosts>(runtime.at("fixed")));
+        const std::string like = runtime.find("like") ? runtime["like"].text : "";
+        if (!like.empty() && !fixed_.runtimes.contains(like))
+            runtime["like"].refuse("no such runtime comes before", "name one that does");
+        if (!like.empty()) costs = fixed_.runtimes.at(like);
+        for (const char* kind : {"fixed", "fitted"}) {
+            if (const Yaml* numbers = runtime.find(kind)) costs = read_parameters(*numbers, costs);
+        }
+        // It shares that runtime's unknowns, but for those that it has of its own.
+        for (Slot& slot : slots_) {
+            if (slot.runtimes.contains(like) && !runtime.at("fitted").find(slot.cost->key))
+                slot.runtimes.insert(runtime.key());
+        }
         for (const Parameter<EngineCosts>& cost : EngineCosts::parameters()) {
             if (!runtime.at("fitted").find(cost.key)) continue;
-            slots_.push_back({.cost = &cost, .runtime = runtime.key()});
+            slots_.push_back({.cost = &cost, .runtimes = {runtime.key()}});
             unknowns_.push_back({cost.lowest, cost.highest, costs.*cost.member, spread(cost.key)});
         }
     }
@@ -61,11 +72,11 @@ ServingCosts ServingFit::estimates() const {
 ServingCosts ServingFit::costs_at(const std::vector<double>& values) const {
     ServingCosts costs = fixed_;
     for (std::size_t index = 0; index < slots_.size(); ++index) {
-        const auto& [derived, cost, runtime] = slots_[index];
+        const auto& [derived, cost, runtimes] = slots_[index];
         if (cost == nullptr) {
             costs.derived.*derived = values[index];
-        } else if (!runtime.empty()) {
-            costs.runtimes.at(runtime).*cost->member = values[index];
+        } else if (!runtimes.empty()) {
+            for (const std::string& name : runtimes) costs.runtimes.at(name).*cost->member = values[index];
         } else {
             for (auto& [name, own] : costs.runtimes)
                 own.*cost->member = std::clamp(own.*cost->member * values[index], cost->lowest, cost->highest);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,11 +40,11 @@ public:
     ServingCosts fit_all(const CurveLibrary& curves);
 
 private:
-    /// An unknown. It is a derived rate, or one runtime's cost, or a factor on that cost of every runtime.
+    /// An unknown. It is a derived rate, or a cost of some runtimes, or a factor on that cost of every runtime.
     struct Slot {
         double DerivedRates::*derived = nullptr;
         const Parameter<EngineCosts>* cost = nullptr;
-        std::string runtime;
+        std::set<std::string> runtimes;
     };
 
     /// Most unknowns leave most rows as they were, so each remembers its latest answer.

@@ -11,6 +11,17 @@ namespace {
 
 constexpr double gigabyte = 1e9;
 
+GpuCurves curves_of(const Cluster& cluster) {
+    return curves_for(*cluster.gpu(0).sheet);
+}
+
+KernelCost kernels_of(const Model& model, const GpuSheet& gpu, const EngineCosts& costs = {},
+                      const KernelCost::Options& options = {}) {
+    EngineProfile engine = load_engine_profile({"reference"}, {});
+    engine.costs = costs;
+    return {model, gpu, curves_for(gpu), engine, options};
+}
+
 Transfer collective_of(const Cluster& cluster, int ranks, Collective collective, double bytes,
                        bool allows_custom = false) {
     std::vector<GpuId> gpus(ranks);
@@ -19,7 +30,7 @@ Transfer collective_of(const Cluster& cluster, int ranks, Collective collective,
                 .collective = collective,
                 .payload = Payload::layer_output,
                 .width = static_cast<std::uint64_t>(bytes / 2)};
-    return TrafficCost::of_collectives(cluster, gpus, allows_custom).of(op, {.tokens = 1});
+    return TrafficCost::of_collectives(cluster, gpus, curves_of(cluster), {}, allows_custom).of(op, {.tokens = 1});
 }
 
 /// When each group ends if all start together in SimGrid, each with flows that would take a second alone.
@@ -54,7 +65,7 @@ TEST_CASE("collectives on a switch take the ring's closed form") {
     const Cluster cluster = cluster_named("8xH100-SXM");
     const CollectiveCurve curve = curves_for(*cluster.gpu(0).sheet).fabric_nccl;
     for (const int ranks : {2, 4, 8}) {
-        const double rate = 450e9 * curve.efficiency(ranks);
+        const double rate = 450e9 * curve.switch_efficiency(ranks);
         CHECK(collective_of(cluster, ranks, Collective::all_reduce, gigabyte).wire_s ==
               Approx(2.0 * (ranks - 1) / ranks * gigabyte / rate));
         CHECK(collective_of(cluster, ranks, Collective::all_gather, gigabyte).wire_s ==
@@ -66,8 +77,8 @@ TEST_CASE("collectives on a switch take the ring's closed form") {
 
 TEST_CASE("a ring across nodes goes at the network's pace") {
     // 100 Gb/s of TCP carries 10 GB/s.
-    CHECK(collective_of(cluster_named("4xL4,4xL4"), 8, Collective::all_reduce, gigabyte).wire_s ==
-          Approx(2 * 7.0 / 8 / 10));
+    CHECK(collective_of(cluster_named("1xL4,1xL4,1xL4,1xL4"), 4, Collective::all_reduce, gigabyte).wire_s ==
+          Approx(2 * 3.0 / 4 / 10));
 }
 
 TEST_CASE("all-reduce times are near NVIDIA's measurements on eight H100s") {
@@ -80,7 +91,9 @@ TEST_CASE("all-reduce times are near NVIDIA's measurements on eight H100s") {
 
 TEST_CASE("two flows on one link halve, and flows apart or opposed do not") {
     const Cluster cluster = cluster_named("8xL40S");
-    const auto send = [&](GpuId from, GpuId to) { return TrafficCost::of_transfers(cluster, {from}, {to}); };
+    const auto send = [&](GpuId from, GpuId to) {
+        return TrafficCost::of_transfers(cluster, {from}, {to}, curves_of(cluster));
+    };
     const auto check_both_take = [&](const std::vector<TrafficCost>& sends, double expected_s) {
         for (const double seconds : played_seconds(cluster, sends)) CHECK(seconds == Approx(expected_s));
     };
@@ -92,8 +105,9 @@ TEST_CASE("two flows on one link halve, and flows apart or opposed do not") {
 TEST_CASE("a collective played as flows takes its priced time, on any wiring") {
     const Cluster cluster =
         cluster_named(GENERATE("8xH100-SXM", "8xMI300X", "8xV100", "8xRTX-4090", "4xA100-SXM-80GB,4xL4"));
-    CHECK(played_seconds(cluster, {TrafficCost::of_collectives(cluster, {0, 1, 2, 3, 4, 5, 6, 7}, true)}).front() ==
-          Approx(1));
+    CHECK(played_seconds(cluster, {TrafficCost::of_collectives(cluster, {0, 1, 2, 3, 4, 5, 6, 7},
+                                                               curves_of(cluster), {}, true)})
+              .front() == Approx(1));
 }
 
 TEST_CASE("only groups that can run at once and overfill a link contend") {
@@ -108,7 +122,7 @@ TEST_CASE("no kernel beats the data sheet, and large ones come near it") {
     const double mlp_weights = 3.0 * 8192 * 28'672;
     for (const GpuSheetPtr& gpu : gpu_catalog()) {
         INFO(gpu->name);
-        const KernelCost cost(model, 1, KvDtype::bf16, *gpu, load_engine_profile({"reference"}, {}), true);
+        const KernelCost cost = kernels_of(model, *gpu);
         const Spent decode = cost.of(Kernel::mlp, {.tokens = 1});
         const Spent prefill = cost.of(Kernel::mlp, {.tokens = 8192});
         CHECK(2 * mlp_weights / gpu->memory_bytes_per_s / decode.total_s() == Approx(0.8).margin(0.2));
@@ -119,8 +133,7 @@ TEST_CASE("no kernel beats the data sheet, and large ones come near it") {
 }
 
 TEST_CASE("a mixture reads only the experts that its batch chooses") {
-    const KernelCost cost(model_named("Mixtral-8x7B-v0.1"), 1, KvDtype::bf16, *load_gpu_sheet({"H100-SXM"}),
-                          load_engine_profile({"reference"}, {}), true);
+    const KernelCost cost = kernels_of(model_named("Mixtral-8x7B-v0.1"), *load_gpu_sheet({"H100-SXM"}));
     CHECK(cost.of(Kernel::mlp, {.tokens = 32}).total_s() / cost.of(Kernel::mlp, {.tokens = 1}).total_s() ==
           Approx(8.0 / 2).epsilon(0.1));
 }

@@ -5,6 +5,7 @@ memory: 79.2GiB
 memory-gb-per-s: 1935
 dense-tflops: {bf16: 312, int8: 624}
 multiprocessors: 108
+watts: 300
 pcie-gb-per-s: 31.5
 peer-access: true
 fabric: {name: NVLink, wiring: optional, links: 12, link-gb-per-s: 25}

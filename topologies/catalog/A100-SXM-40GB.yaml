@@ -5,6 +5,7 @@ memory: 39.4GiB
 memory-gb-per-s: 1555
 dense-tflops: {bf16: 312, int8: 624}
 multiprocessors: 108
+watts: 400
 pcie-gb-per-s: 31.5
 peer-access: true
 fabric: {name: NVLink, wiring: switch, links: 12, link-gb-per-s: 25}

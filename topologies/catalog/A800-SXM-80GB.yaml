@@ -5,6 +5,7 @@ memory: 79.2GiB
 memory-gb-per-s: 2039
 dense-tflops: {bf16: 312, int8: 624}
 multiprocessors: 108
+watts: 400
 pcie-gb-per-s: 31.5
 peer-access: true
 fabric: {name: NVLink, wiring: switch, links: 8, link-gb-per-s: 25}

@@ -6,6 +6,7 @@ memory: 184GiB
 memory-gb-per-s: 8000
 dense-tflops: {bf16: 2500, fp8: 5000, int8: 5000, fp4: 10000}
 multiprocessors: 152
+watts: 1200
 pcie-gb-per-s: 63
 peer-access: true
 fabric: {name: NVLink, wiring: switch, links: 18, link-gb-per-s: 50, gpus: 72}

@@ -5,6 +5,7 @@ memory: 93GiB
 memory-gb-per-s: 3900
 dense-tflops: {bf16: 835, fp8: 1671, int8: 1671}
 multiprocessors: 132
+watts: 400
 pcie-gb-per-s: 63
 peer-access: true
 fabric: {name: NVLink, wiring: mesh, links: 12, link-gb-per-s: 25, gpus: 2}

@@ -5,6 +5,7 @@ memory: 139.8GiB
 memory-gb-per-s: 4800
 dense-tflops: {bf16: 835, fp8: 1671, int8: 1671}
 multiprocessors: 132
+watts: 600
 pcie-gb-per-s: 63
 peer-access: true
 fabric: {name: NVLink, wiring: mesh, links: 18, link-gb-per-s: 25, gpus: 4}

@@ -5,6 +5,7 @@ memory: 139.8GiB
 memory-gb-per-s: 4800
 dense-tflops: {bf16: 989, fp8: 1979, int8: 1979}
 multiprocessors: 132
+watts: 700
 pcie-gb-per-s: 63
 peer-access: true
 fabric: {name: NVLink, wiring: switch, links: 18, link-gb-per-s: 25}

@@ -5,6 +5,7 @@ memory: 22GiB
 memory-gb-per-s: 300
 dense-tflops: {bf16: 121, fp8: 242, int8: 242}
 multiprocessors: 58
+watts: 72
 pcie-gb-per-s: 31.5
 peer-access: true
 nic: {gbps: 100, network: tcp}

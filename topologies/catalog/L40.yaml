@@ -5,6 +5,7 @@ memory: 44.4GiB
 memory-gb-per-s: 864
 dense-tflops: {bf16: 181, fp8: 362, int8: 362}
 multiprocessors: 142
+watts: 300
 pcie-gb-per-s: 31.5
 peer-access: true
 nic: {gbps: 100, network: roce}

@@ -5,6 +5,7 @@ memory: 44.4GiB
 memory-gb-per-s: 864
 dense-tflops: {bf16: 362, fp8: 733, int8: 733}
 multiprocessors: 142
+watts: 350
 pcie-gb-per-s: 31.5
 peer-access: true
 nic: {gbps: 100, network: roce}

@@ -5,6 +5,7 @@ memory: 192GiB
 memory-gb-per-s: 5300
 dense-tflops: {bf16: 1307, fp8: 2615, int8: 2615}
 multiprocessors: 304
+watts: 750
 pcie-gb-per-s: 63
 peer-access: true
 fabric: {name: xGMI, wiring: mesh, links: 7, link-gb-per-s: 64, gpus: 8}

@@ -5,6 +5,7 @@ memory: 23.6GiB
 memory-gb-per-s: 936
 dense-tflops: {bf16: 71, int8: 284}
 multiprocessors: 82
+watts: 350
 pcie-gb-per-s: 31.5
 peer-access: false
 fabric: {name: NVLink, wiring: optional, links: 4, link-gb-per-s: 14.06}

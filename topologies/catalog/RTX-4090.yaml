@@ -6,6 +6,7 @@ memory: 23.6GiB
 memory-gb-per-s: 1008
 dense-tflops: {bf16: 165, fp8: 330, int8: 661}
 multiprocessors: 128
+watts: 450
 pcie-gb-per-s: 31.5
 peer-access: false
 nic: {gbps: 10, network: tcp}

@@ -5,6 +5,7 @@ memory: 47.5GiB
 memory-gb-per-s: 768
 dense-tflops: {bf16: 154.8, int8: 309.7}
 multiprocessors: 84
+watts: 300
 pcie-gb-per-s: 31.5
 peer-access: true
 fabric: {name: NVLink, wiring: optional, links: 4, link-gb-per-s: 14.06}

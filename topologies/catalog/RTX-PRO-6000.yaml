@@ -6,6 +6,7 @@ memory: 95GiB
 memory-gb-per-s: 1597
 dense-tflops: {bf16: 480, fp8: 960, int8: 960, fp4: 1920}
 multiprocessors: 188
+watts: 600
 pcie-gb-per-s: 63
 peer-access: true
 nic: {gbps: 100, network: roce}

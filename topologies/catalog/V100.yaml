@@ -6,6 +6,7 @@ memory: 31.7GiB
 memory-gb-per-s: 900
 dense-tflops: {bf16: 125}
 multiprocessors: 80
+watts: 300
 pcie-gb-per-s: 15.75
 peer-access: true
 fabric: {name: NVLink, wiring: cube-mesh, links: 6, link-gb-per-s: 25}

@@ -15,6 +15,8 @@ versions:
     graph-padding: 1
     graphs-cover-prefill: false
     exposed-host-share: 1
+    costs: trtllm-early
+  - since: 0.12
     costs: trtllm-compiled
   - since: 1.0
     prefix-caching: true

@@ -1,3 +1,124 @@
+# Written by `make curves`; do not edit. docs/accuracy.md explains it and credits the data.
 version: 1
-derived: {}
-runtimes: {vllm-v0: {}, vllm-v1: {}, trtllm-compiled: {}, trtllm-pytorch: {}}
+derived:
+  full-clock-watts-per-tflops: 1.31
+  throttle-exponent: 0.2635
+  four-bit-compute: 0.7983
+  expert-compute: 0.9949
+  expert-memory: 1.053
+  expert-padding-rows: 33.55
+  expert-shuffle-traffic: 2.737
+  pcie-group: 0.8307
+  amd-compute: 0.7458
+  amd-memory: 0.7755
+  amd-start-up: 0.9228
+  amd-scale-row-ns: 113.6
+runtimes:
+  trtllm-compiled:
+    host-step-us: 337.5
+    host-sequence-us: 2.975
+    host-context-ns: 0.6382
+    host-broadcast-us: 149.6
+    stage-hand-over-us: 43.13
+    kernel-launch-us: 5
+    intake-request-us: 821.8
+    start-up-ratio: 1.062
+    matmul-rate: 0.9492
+    narrow-matmul-rate: 1.063
+    weight-read-rate: 1.018
+    kv-read-rate: 0.9733
+    decode-overhead-ratio: 0.4185
+    narrow-matmul-share: 0.4453
+    narrow-decode-share: 0.3148
+    small-kernel-traffic: 0.9853
+    sampler-bytes-per-logit: 22.42
+    unsplit-ns-per-kib: 10.05
+    reread-ns-per-kib: 10.69
+    all-reduce-wait-us: 19.96
+    collective-rate: 1.004
+    overhead-gib: 2.86
+    communicator-gib: 1.796
+    reserved-bytes-per-logit: 20
+  trtllm-early:
+    host-step-us: 415.4
+    host-sequence-us: 12.4
+    host-context-ns: 1.139
+    host-broadcast-us: 149.6
+    stage-hand-over-us: 43.13
+    kernel-launch-us: 5
+    intake-request-us: 821.8
+    start-up-ratio: 1.062
+    matmul-rate: 0.9492
+    narrow-matmul-rate: 1.063
+    weight-read-rate: 1.018
+    kv-read-rate: 0.9733
+    decode-overhead-ratio: 0.4185
+    narrow-matmul-share: 0.4453
+    narrow-decode-share: 0.3148
+    small-kernel-traffic: 0.9853
+    sampler-bytes-per-logit: 23.57
+    unsplit-ns-per-kib: 14.23
+    reread-ns-per-kib: 18.83
+    all-reduce-wait-us: 11.03
+    collective-rate: 1.004
+    overhead-gib: 1.495
+    communicator-gib: 1.796
+    reserved-bytes-per-logit: 20
+  trtllm-pytorch:
+    host-step-us: 1223
+    host-sequence-us: 27.49
+    stage-hand-over-us: 50
+    kernel-launch-us: 35
+    intake-request-us: 10000
+    intake-token-us: 2
+    start-up-ratio: 1.013
+    matmul-rate: 0.9595
+    narrow-matmul-rate: 1.068
+    weight-read-rate: 0.9822
+    prefill-attention-rate: 0.9603
+    kv-read-rate: 0.9906
+    decode-overhead-ratio: 0.4965
+    narrow-matmul-share: 0.5554
+    narrow-decode-share: 0.3097
+    small-kernel-traffic: 1.708
+    all-reduce-wait-us: 4.532
+    collective-rate: 0.9941
+    overhead-gib: 1.574
+  vllm-v0:
+    host-step-us: 1351
+    host-sequence-us: 49.04
+    host-context-ns: 21.21
+    host-broadcast-us: 792.4
+    stage-hand-over-us: 300
+    kernel-launch-us: 34.32
+    intake-request-us: 5000
+    intake-token-us: 1.5
+    start-up-ratio: 0.9533
+    matmul-rate: 0.9595
+    narrow-matmul-rate: 1.025
+    weight-read-rate: 1.02
+    kv-read-rate: 0.9874
+    decode-overhead-ratio: 1.326
+    small-kernel-traffic: 1.272
+    all-reduce-wait-us: 7.441
+    collective-rate: 0.983
+    overhead-gib: 0.8
+  vllm-v1:
+    host-step-us: 484.6
+    host-sequence-us: 30.52
+    host-broadcast-us: 131.5
+    stage-hand-over-us: 300
+    kernel-launch-us: 53.17
+    intake-request-us: 17350
+    intake-token-us: 4.333
+    start-up-ratio: 0.6996
+    matmul-rate: 0.9595
+    narrow-matmul-rate: 0.9658
+    weight-read-rate: 1.014
+    prefill-attention-rate: 0.9065
+    kv-read-rate: 0.9669
+    narrow-kv-read-rate: 0.8577
+    small-kernel-traffic: 1.551
+    all-reduce-wait-us: 2.612
+    collective-rate: 0.9515
+    overhead-gib: 0.8212
