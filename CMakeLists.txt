@@ -14,6 +14,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 option(RANKCAST_WERROR "Treat compiler warnings as errors" OFF)
 option(RANKCAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(RANKCAST_FUZZ "Build the fuzzers, with Clang's libFuzzer" OFF)
 option(RANKCAST_DEVELOPER_TARGETS "Define the tests and the curve fitter" ON)
 
 # Fused multiply-adds round differently, and a prediction must not depend on the CPU that made it.
@@ -28,6 +29,9 @@ if(RANKCAST_SANITIZE)
     add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
     add_compile_definitions(_GLIBCXX_ASSERTIONS RANKCAST_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
+endif()
+if(RANKCAST_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -4,8 +4,9 @@ PYTHON_TOOLS := .venv/bin
 # PyTorch takes gigabytes, so all checkouts share one copy.
 REFERENCE_VENV ?= $(HOME)/.cache/rankcast/reference-venv
 MICROBENCHMARKS ?= ../shared/data/microbench
+FUZZ_SECONDS ?= 600
 
-.PHONY: build demo test test-reference sanitize lint format curves deps lint-deps clean
+.PHONY: build demo test test-reference sanitize fuzz lint format curves deps lint-deps clean
 
 build: build/build.ninja
 	cmake --build build --target rankcast
@@ -31,6 +32,14 @@ sanitize: deps
 	cmake --build --preset sanitize
 	ctest --preset sanitize
 
+fuzz: deps
+	@scripts/install-packages scripts/fuzz-packages.txt
+	cmake --preset fuzz
+	cmake --build build-fuzz --target fuzz_traces fuzz_pickles
+	python3 tests/fuzz/seed_corpus.py build-fuzz
+	cd build-fuzz && for input in traces pickles; do \
+	    ./fuzz_$$input -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 $$input || exit; done
+
 lint: lint-deps build/build.ninja
 	scripts/lint
 
@@ -54,4 +63,4 @@ build/build.ninja:
 	cmake --preset release $(CMAKE_FLAGS)
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-fuzz

@@ -6,4 +6,5 @@ engine: trtllm
 engine-version: 0.7.1
 weight-dtype: int4
 max-model-len: 4096
+disable-custom-all-reduce: true
 stream-consumers: rank0

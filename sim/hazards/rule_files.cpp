@@ -101,6 +101,9 @@ Hazard read_rule(const Yaml& rule, const std::vector<Hazard>& earlier) {
             unless->refuse("no earlier rule has the id " + in_quotes(hazard.unless),
                            "put that rule before this one");
     }
+    // A test that lost its value would vanish, and widen the rule.
+    rule.at("when").require_values();
+    rule.at("versions").require_values();
     Condition condition = read_condition(rule.at("when"));
     hazard.versions = read_versions(rule.at("versions"), condition);
     hazard.condition = std::make_shared<const Condition>(std::move(condition));

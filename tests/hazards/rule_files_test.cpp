@@ -102,6 +102,8 @@ TEST_CASE("a faulty rule is refused with its line and a fix") {
     CHECK_THAT(refusal("tp: 2", "env.: 1"), has("name of a variable"));
     for (const char* empty : {"", "tp: []", "tp: {}", "any: []", "env.A: {default: 1}"})
         CHECK_THAT(refusal("tp: 2", empty), has("nothing to test"));
+    CHECK_THAT(refusal("tp: 2", "tp: 2, vendor: "), has("mine.yaml:6") && has("no value"));
+    CHECK_THAT(refusal("any", "{vllm: {below: 1, above: }}"), has("mine.yaml:5") && has("no value"));
     CHECK_THAT(refusal("severity", "severty"), has("mine.yaml:4") && has("severity"));
     CHECK_THAT(refusal("warning", "fatal"), has("error, warning"));
     CHECK_THAT(refusal("any", "before 0.6"), has("mine.yaml:5") && has("range of versions"));

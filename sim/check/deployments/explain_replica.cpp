@@ -54,10 +54,19 @@ Finding diagnose(const ServingRun& run, const ReplicaStates& states, Ending endi
         return explain_missing_tokens(states.assignment());
     }
     if (ending == Ending::mismatched) {
+        if (const RankCall first = run.workers().matcher().mismatched_calls().front();
+            first.call.tag == ReplicaWorkers::sent_before_input) {
+            result.verdict = Verdict::mismatch;
+            result.culprit_ranks = {first.rank};
+            return {"send-before-receive", Severity::error,
+                    fmt::format("The next stage gets stale values, because rank {} sends before it has received.",
+                                first.rank),
+                    "receive from the previous stage, compute, and then send"};
+        }
         const Disagreement disagreement(run.workers().matcher().mismatched_calls(), [&](const RankCall& made) {
             return fmt::format("in {} of {}{}", name_in(call_kind_names, made.call.kind),
                                counted(made.call.count, "value"),
-                               made.call.tag != 0 ? ", under graph capture" : "");
+                               made.call.tag == ReplicaWorkers::captured ? ", under graph capture" : "");
         });
         result.verdict = Verdict::mismatch;
         result.culprit_ranks = disagreement.culprits;

@@ -118,7 +118,8 @@ void ReplicaWorkers::step(int rank, std::vector<Reply>& replies) {
 
 CommCall ReplicaWorkers::comm_call_of(int rank) const {
     const Op& op = workers_[rank].op();
-    CommCall call{.tag = progress_[rank].is_capturing ? 1 : 0, .count = op.count(workers_[rank].header())};
+    CommCall call{.tag = progress_[rank].is_capturing ? captured : plain,
+                  .count = op.count(workers_[rank].header())};
     if (op.kind == OpKind::collective) {
         call.kind = call_kind_of(op.collective);
         call.communicator = communicator_index(op.communicator, rank / layout_.tp);
@@ -126,6 +127,8 @@ CommCall ReplicaWorkers::comm_call_of(int rank) const {
     }
     const bool sends = op.kind == OpKind::send;
     call.kind = sends ? CallKind::send : CallKind::recv;
+    // This need not hang, but the next stage would work on an earlier batch's values.
+    if (sends && rank >= layout_.tp && !progress_[rank].has_input) call.tag = sent_before_input;
     // The stages close into a ring, so that a transfer past either end has a partner to wait for in vain.
     const int ranks = layout_.replica_ranks();
     call.peer = (rank + (sends ? layout_.tp : ranks - layout_.tp)) % ranks;
@@ -136,6 +139,8 @@ CommCall ReplicaWorkers::comm_call_of(int rank) const {
 void ReplicaWorkers::communicate(int rank) {
     progress_[rank].is_in_call = true;
     matcher_.queue(rank).launch(std::array{comm_call_of(rank)}, {});
+    if (const OpKind kind = workers_[rank].op().kind; kind != OpKind::collective)
+        progress_[rank].has_input = kind == OpKind::receive;
     matcher_.start(rank, 0);
     matcher_.settle(woken_);
     if (woken_.empty()) return;
@@ -204,8 +209,8 @@ Fingerprint ReplicaWorkers::fingerprint() const {
         const Worker& worker = workers_[rank];
         const RankProgress& progress = progress_[rank];
         const Op& op = worker.op();
-        fingerprint.add(worker.position(), worker.layer(), progress.is_capturing, progress.is_in_call,
-                        progress.waits_at_repeat);
+        fingerprint.add(worker.position(), worker.layer(), progress.is_capturing, progress.has_input,
+                        progress.is_in_call, progress.waits_at_repeat);
         if (op.kind == OpKind::done) continue;
         fingerprint.add(progress.unheard_calls.size());
         for (const Call& call : progress.unheard_calls) add_header(fingerprint, call.header);

@@ -21,6 +21,9 @@ public:
         int driver = -1;  ///< for the caller to fill in: the rank's place among the driven
     };
 
+    /// A call's tag. No receive has the last, so a send that has it is a mismatch.
+    enum Tag { plain, captured, sent_before_input };
+
     enum class Motion { at_rest, spins, undecided };
 
     /// With `takes_repeats_whole`, a group that comes to the same layers together passes them in one step.
@@ -40,6 +43,7 @@ private:
     struct RankProgress {
         std::vector<Call> unheard_calls;
         bool is_capturing = false;
+        bool has_input = false;  ///< it has received from the previous stage since it last sent
         bool is_in_call = false;
         bool waits_at_repeat = false;
     };

@@ -20,10 +20,10 @@ struct Diagnosis {
 
 std::string resting_state(int rank, const TraceRun& run, const OperationTrace& trace) {
     const Recording& recording = trace.recording;
-    if (!recording.has_record[rank]) return recording.is_dump ? "left no dump" : "has no lines in the trace";
-    if (recording.is_dump) return "has nothing pending that could let them go on";
-    if (!run.has_ended(rank)) return "goes round a loop that never ends";
-    return run.statement_of(rank) != nullptr ? "has exited" : "has no more operations";
+    if (!recording.has_record[rank]) return recording.is_dump ? "left no dump" : "no lines in the trace";
+    if (recording.is_dump) return "nothing pending that could let the others go on";
+    if (!run.has_ended(rank)) return "going round a loop that never ends";
+    return run.statement_of(rank) != nullptr ? "exited" : "no more operations";
 }
 
 std::vector<Wait> waits_at(const TraceRun& run, const OperationTrace& trace) {

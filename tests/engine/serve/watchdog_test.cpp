@@ -45,13 +45,34 @@ TEST_CASE("the founding hangs really hang, and the watchdog explains them as the
     const json real = result_of(tiny + flags + load);
     const std::string trace_file = real.at("trace_file");
     CHECK(ranks_in_trace(trace_file).size() == 4);
+    CHECK(result_of("check --trace " + trace_file).at("verdict") == "deadlock");
     std::filesystem::remove(trace_file);
     CHECK(real.at("verdict") == "deadlock");
     CHECK(real.at("culprit_ranks") == culprits);
     CHECK_THAT(real.at("findings").dump(), has(word));
     CHECK(real.at("findings") ==
-          result_of("simulate --model examples/tiny-model --topology 4xCPU --engine reference " + flags + load)
+          result_of("simulate --model examples/tiny-model --topology 4xCPU --engine reference --no-check " + flags +
+                    load)
               .at("findings"));
+}
+
+TEST_CASE("check, the simulator and the real engine agree on which worker orders, drivers and streams hang") {
+    const std::string order = GENERATE("0,1,2,3", "0,1,3,2", "0,2,1,3", "0,2,3,1", "0,3,1,2", "0,3,2,1");
+    const std::string selection = GENERATE("by-rank", "by-position");
+    const std::string consumers = GENERATE("all", "rank0");
+    const std::string flags = fmt::format(
+        "--tp 2 --pp 2 --worker-ranks {} --driver-selection {} --stream-consumers {} --num-prompts 2 --input-len 5 "
+        "--output-len 3",
+        order, selection, consumers);
+    const std::string modelled = "--model examples/tiny-model --topology 4xCPU --engine reference " + flags;
+    const bool drivers_are_right = selection == "by-rank" || order.substr(4, 1) == "2";
+    const std::string verdict = drivers_are_right && consumers == "all" ? "ok" : "deadlock";
+    const ScratchFolder folder;
+    INFO(flags);
+    CHECK(result_of("check " + modelled).at("verdict") == verdict);
+    CHECK(result_of("simulate --no-check " + modelled).at("verdict") == verdict);
+    CHECK(result_of(tiny + flags + " --trace-output " + folder.path() + "/trace").at("verdict") == verdict);
+    if (verdict == "ok") CHECK(result_of("check --trace " + folder.path() + "/trace").at("verdict") == "ok");
 }
 
 TEST_CASE("each rank in turn is killed or frozen, and is named; no process stays") {
@@ -68,6 +89,7 @@ TEST_CASE("each rank in turn is killed or frozen, and is named; no process stays
     std::set<int> survivors{0, 1, 2, 3};
     survivors.erase(rank);
     CHECK(ranks_in_trace(folder.path() + "/trace") == survivors);
+    CHECK(result_of("check --trace " + folder.path() + "/trace").at("culprit_ranks") == std::vector{rank});
 }
 
 TEST_CASE("a lone rank that is killed or frozen is named by the launcher") {

@@ -1,0 +1,161 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "sim/check/readers/load_trace.hpp"
+#include "sim/check/readers/pickle.hpp"
+#include "tests/check/shorthand.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+
+namespace rankcast::testing {
+namespace {
+
+using namespace std::string_literals;
+
+Exploration check_path(const std::string& path) {
+    return check_trace(load_operation_trace(path), {}, {});
+}
+
+std::string entry(const std::string& name, int seq, const std::string& state, int values = 8) {
+    const bool is_transfer = name.starts_with("send") || name.starts_with("recv") || name == "coalesced";
+    return fmt::format(
+        R"({{"process_group": ["0", "default_pg"], "profiling_name": "nccl:{0}", "collective_seq_id": {1},
+            "p2p_seq_id": {1}, "is_p2p": {2}, "state": "{3}", "input_sizes": [[{4}]], "input_dtypes": ["Float"]}})",
+        name, seq, is_transfer, state, values);
+}
+
+/// Writes a job of three ranks. One with no entries gets no file.
+Exploration check_dumps(const std::vector<std::vector<std::string>>& entries) {
+    const ScratchFolder folder;
+    for (std::size_t rank = 0; rank < entries.size(); ++rank) {
+        if (entries[rank].empty()) continue;
+        folder.write(fmt::format("job7_rank{}.json", rank),
+                     fmt::format(R"({{"pg_config": {{"0": {{"ranks": "[0, 1, 2]"}}}}, "entries": [{}]}})",
+                                 fmt::join(entries[rank], ",")));
+    }
+    return check_path(folder.path());
+}
+
+}  // namespace
+
+TEST_CASE("a malformed trace is refused with its line and the cause") {
+    const auto [line, cause] = GENERATE(table<std::string, std::string>({
+        {R"({"rank": 0, "op": "all_redcue"})", "all_reduce"},
+        {R"({"rank": 2, "op": "barrier"})", "out of range"},
+        {R"({"rank": -1, "op": "barrier"})", "out of range"},
+        {R"({"rank": 0, "op": "send", "peer": 5})", "out of range"},
+        {R"({"rank": 0, "op": "send"})", "peer"},
+        {R"({"rank": 0, "op": "broadcast"})", "root"},
+        {R"({"rank": 0, "op": "barrier", "comm": "tp"})", "not declared"},
+        {R"({"rank": 0, "op": "group_start"})", "never closed"},
+        {R"({"rank": 0, "op": "group_end"})", "no group is open"},
+        {R"({"rank": 0, "op": "capture_begin"})", "never ends"},
+        {R"({"rank": 0, "op": "graph_launch"})", "no graph"},
+        {R"({"rank": 0, "op": "jump", "to": "there"})", "no label"},
+        {R"({"rank": 0, "op": "all_reduce", "count": 1.5})", "whole number"},
+        {R"({"rank": 0, "op": "all_reduce", "dtype": "fp7"})", "no dtype"},
+        {R"({"rank": 0, "op": "barrier", "seq": 9})", "make it 1"},
+        {R"({"rank": 0, "rank": 1, "op": "barrier"})", "twice"},
+        {R"({"rank": 0, "op": "all_re)", "cut off"},
+        {R"({"comm": "tp", "ranks": [0, 0]})", "twice"},
+        {R"({"world": 3})", "3 ranks here"},
+        {R"({"world": 2, "version": 2})", "newer"},
+    }));
+    const std::string text = trace_text({"barrier seq=0", "barrier"}) + "\n" + line;
+    CHECK_THAT(refusal_of([&] { check_text(text); }), has("trace.jsonl:5") && has(cause));
+}
+
+TEST_CASE("a trace as people save it gives the clean file's result") {
+    const ScratchFolder folder;
+    const std::string saved = GENERATE(
+        as<std::string>{},
+        "\xEF\xBB\xBF{\"world\": 2}\r\n\r\n{\"rank\": 0, \"op\": \"all_reduce\", \"count\": 8}\r\n"
+        "{\"rank\": 1, \"op\": \"all_reduce\", \"count\": 8}",
+        "# by hand\n{\"World\": 2}\n  {\"Rank\": \"0\", \"Op\": \"AllReduce\", \"count\": 8.0, \"comm\": null}\n"
+        "{\"rank\": 1, \"op\": \"all-reduce\", \"count\": 8, \"dtype\": \"torch.bfloat16\"}\n");
+    const Exploration result = check_path(folder.write("trace.jsonl", saved));
+    CHECK(result.verdict == Verdict::ok);
+    CHECK(result.findings.empty());
+}
+
+TEST_CASE("a misspelt key is not passed over in silence") {
+    const Exploration result = check_text(trace_text({"barrier steam=1"}));
+    CHECK_THAT(result.findings.at(0).fix, has("stream"));
+}
+
+TEST_CASE("a folder with a file for each rank is one trace") {
+    const ScratchFolder folder;
+    folder.write("a.jsonl", trace_text({"barrier", ""}));
+    CHECK(check_path(folder.path()).culprit_ranks == std::vector{1});
+    folder.write("b.jsonl", trace_text({"", "barrier"}));
+    CHECK(check_path(folder.path()).verdict == Verdict::ok);
+}
+
+TEST_CASE("a pickle of plain data reads as Python wrote it") {
+    // pickle.dumps({"a": [x, x], 7: (None, True, -2, 2**40, 0.5)}, protocol), where x = {"k": 300}
+    const std::string pickle = GENERATE(
+        "\x80\x02}q\x00(X\x01\x00\x00\x00"
+        "aq\x01]q\x02(}q\x03X\x01\x00\x00\x00kq\x04M,\x01sh\x03"
+        "eK\x07(N\x88"
+        "J\xfe\xff\xff\xff\x8a\x06\x00\x00\x00\x00\x00\x01G?\xe0\x00\x00\x00\x00\x00\x00tq\x05u."s,
+        "\x80\x04\x95\x36\x00\x00\x00\x00\x00\x00\x00}\x94(\x8c\x01"
+        "a\x94]\x94(}\x94\x8c\x01k\x94M,\x01sh\x03"
+        "eK\x07(N\x88J\xfe\xff\xff\xff\x8a\x06\x00\x00\x00\x00\x00\x01G?\xe0\x00\x00\x00\x00\x00\x00t\x94u."s);
+    CHECK(pickle_as_json(pickle, "dump") == R"({"a":[{"k":300},{"k":300}],"7":[null,true,-2,1099511627776,0.5]})");
+    for (std::size_t length = 0; length < pickle.size(); ++length)
+        CHECK_THAT(refusal_of([&] { pickle_as_json(pickle.substr(0, length), "dump"); }), has("cut off"));
+}
+
+TEST_CASE("every opcode that imports, builds or calls is refused, and so is a pickle without end") {
+    // GLOBAL, STACK_GLOBAL, REDUCE, BUILD, INST, OBJ, NEWOBJ, NEWOBJ_EX, EXT1, EXT2, EXT4, PERSID, BINPERSID
+    for (const char opcode : "c\x93Rbio\x81\x92\x82\x83\x84PQ"s) {
+        CHECK_THAT(refusal_of([&] { pickle_as_json("\x80\x02NN"s + opcode + ".", "dump"); }),
+                   has("byte 4") && has("not plain data"));
+    }
+    CHECK_THAT(refusal_of([] { pickle_as_json("\x80\x02]q\x01h\x01\x61.", "dump"); }), has("holds itself"));
+    std::string doubling = "\x80\x02Nq\x01";
+    for (int level = 0; level < 30; ++level) doubling += "h\x01\x86q\x01";
+    CHECK_THAT(refusal_of([&] { pickle_as_json(doubling + ".", "dump"); }), has("unfolds"));
+}
+
+TEST_CASE("in flight-recorder dumps, the culprit is the rank with nothing pending, no file or another size") {
+    const std::string done = entry("all_reduce", 4, "completed");
+    const std::vector waiting{done, entry("all_reduce", 5, "started")};
+    const int rank = GENERATE(0, 1, 2);
+    const auto [odd, verdict] = GENERATE_COPY(table<std::vector<std::string>, Verdict>({
+        {std::vector{done}, Verdict::deadlock},
+        {std::vector<std::string>(), Verdict::deadlock},
+        {{done, entry("all_reduce", 5, "started", 9)}, Verdict::mismatch},
+        {{done, entry("broadcast", 5, "scheduled")}, Verdict::mismatch},
+    }));
+    std::vector entries(3, waiting);
+    CHECK(check_dumps(entries).findings.at(0).id == "stall-unexplained");
+    entries[rank] = odd;
+    const Exploration result = check_dumps(entries);
+    CHECK(result.verdict == verdict);
+    CHECK(result.culprit_ranks == std::vector{rank});
+}
+
+TEST_CASE("in dumps, a batch of transfers is one group, whose state is that of the entry that closes it") {
+    const auto batch = [](int rank, int to, int from, const std::string& state) {
+        return std::vector{entry(fmt::format("recv {}<-{}", rank, from), 1, "scheduled"),
+                           entry(fmt::format("send {}->{}", rank, to), 1, "scheduled"),
+                           entry("coalesced", 1, state)};
+    };
+    CHECK(check_dumps({batch(0, 1, 2, "started"), batch(1, 2, 0, "started"), batch(2, 0, 1, "started")}).verdict ==
+          Verdict::ok);
+    CHECK(check_dumps({batch(0, 1, 1, "completed"), batch(1, 2, 2, "started"), {entry("barrier", 1, "completed")}})
+              .culprit_ranks == std::vector{2});
+}
+
+TEST_CASE("a real job's dumps name the same ranks as pickles and as JSON", "[.shared]") {
+    const std::string prefix = GENERATE("_dump_", "rank");
+    const ScratchFolder folder;
+    for (const auto& file : std::filesystem::directory_iterator(shared_data_path("hang-logs/lock_gil_1st"))) {
+        if (file.path().filename().string().starts_with(prefix)) std::filesystem::copy(file, folder.path());
+    }
+    CHECK(check_path(folder.path()).culprit_ranks == std::vector{9, 14});
+}
+
+}  // namespace rankcast::testing

@@ -1,0 +1,16 @@
+# `make fuzz` links and runs these. Other builds only compile one, so that it does not rot.
+function(rankcast_fuzzer name reads_pickles)
+    if(RANKCAST_FUZZ)
+        add_executable(${name} fuzz/readers.cpp)
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(${name} OBJECT fuzz/readers.cpp)
+    endif()
+    target_compile_definitions(${name} PRIVATE RANKCAST_FUZZ_PICKLES=${reads_pickles})
+    target_link_libraries(${name} PRIVATE rankcast_traces)
+endfunction()
+
+rankcast_fuzzer(fuzz_traces false)
+if(RANKCAST_FUZZ)
+    rankcast_fuzzer(fuzz_pickles true)
+endif()
