@@ -54,7 +54,8 @@ include(cmake/library.cmake)
 
 foreach(folder base models topologies loads
         engine/core engine/device engine/cpu engine/text engine/model engine/comm engine/serve
-        sim/cost sim/deployment sim/hazards sim/check sim/simgrid sim/fit sim/plan sim/report cli)
+        sim/cost sim/deployment sim/hazards sim/check sim/simgrid sim/fit sim/calibrate sim/validate
+        sim/plan sim/report cli)
     add_subdirectory(${folder})
 endforeach()
 

@@ -1,4 +1,4 @@
 rankcast_library(rankcast_base
-    SOURCES children.cpp csv.cpp field.cpp files.cpp text.cpp version.cpp yaml.cpp
+    SOURCES children.cpp cores.cpp csv.cpp field.cpp files.cpp temporary_folder.cpp text.cpp version.cpp yaml.cpp
     PUBLIC cereal::cereal fmt::fmt
     PRIVATE Boost::headers PkgConfig::yaml_cpp ${CSV_LIBRARY})

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,17 +13,14 @@
 #include <list>
 #include <system_error>
 
+#include "base/cores.hpp"
+
 namespace rankcast {
 namespace {
 
 int checked(int result, const char* call) {
     if (result < 0) throw std::system_error(errno, std::generic_category(), call);
     return result;
-}
-
-int usable_cores() {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 /// Sends the job's result, or its error with a failing status. It never returns into the parent's stack.
@@ -94,7 +90,7 @@ private:
 
 std::vector<std::string> run_in_children(std::size_t count, const std::function<std::string(std::size_t)>& job,
                                          const std::function<void()>& on_finished) {
-    const int cores = usable_cores();
+    const int cores = static_cast<int>(allowed_cores().size());
     std::vector<std::string> results(count);
     std::list<Child> children;
     for (std::size_t started = 0; started < count || !children.empty();) {

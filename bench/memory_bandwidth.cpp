@@ -1,7 +1,6 @@
 // Prints the rate in GB/s at which some threads can read memory, which bounds decode.
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,6 +9,7 @@
 #include <cstring>
 #include <vector>
 
+#include "base/cores.hpp"
 #include "base/units.hpp"
 #include "engine/cpu/pages.hpp"
 #include "engine/cpu/thread_pool.hpp"
@@ -61,17 +61,6 @@ constexpr std::int64_t task_words = task_bytes / sizeof(std::uint32_t);
 /// last read too long ago to be in a cache.
 constexpr int timed_tasks = tasks / 8;
 constexpr int rounds = 32;
-
-std::vector<int> allowed_cores() {
-    cpu_set_t allowed;
-    CPU_ZERO(&allowed);
-    sched_getaffinity(0, sizeof allowed, &allowed);
-    std::vector<int> cores;
-    for (int core = 0; core < CPU_SETSIZE; ++core) {
-        if (CPU_ISSET(core, &allowed)) cores.push_back(core);
-    }
-    return cores;
-}
 
 /// CPUs differ in the pattern of reads that they serve fastest, so this tries several.
 double best_bytes_per_second(cpu::ThreadPool& pool) {

@@ -1,5 +1,6 @@
 add_executable(rankcast
-    check.cpp flags.cpp hosts.cpp inputs.cpp list.cpp main.cpp plan.cpp run.cpp settings.cpp simulate.cpp)
+    calibrate.cpp check.cpp flags.cpp hosts.cpp inputs.cpp job_spec.cpp list.cpp main.cpp measured_files.cpp
+    plan.cpp run.cpp settings.cpp simulate.cpp this_host.cpp validate.cpp)
 # SimGrid exports an MPI of its own, so the real one must come first in the search order.
 target_link_options(rankcast PRIVATE LINKER:--push-state,--no-as-needed ${MPI_mpi_LIBRARY} LINKER:--pop-state)
 target_link_libraries(rankcast PRIVATE rankcast_report rankcast_serve rankcast_traces Boost::program_options)

@@ -16,6 +16,8 @@ Outcome simulate_command(const Settings& settings);
 Outcome plan_command(const Settings& settings);
 Outcome check_command(const Settings& settings);
 Outcome run_command(const Settings& settings);
+Outcome calibrate_command(const Settings& settings);
+Outcome validate_command(const Settings& settings);
 Outcome list_command(const Settings& settings);
 
 }  // namespace rankcast

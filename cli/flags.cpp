@@ -22,6 +22,7 @@ FlagGroup deployment_flags() {
              {"nodes", "N", "copies of that node"},
              {"network-gbps", "RATE", "a node's total network rate"},
              {"network", "KIND", "ib, roce or tcp"},
+             {"profile", "FILE", "repeatable; your hardware's own numbers, from `calibrate`", Flag::Kind::repeated},
              {"tp", "N", "tensor-parallel ranks in a stage", Flag::Kind::value, {"tensor-parallel-size"}},
              {"pp", "N", "pipeline stages in a replica", Flag::Kind::value, {"pipeline-parallel-size"}},
              {"dp", "N", "replicas", Flag::Kind::value, {"data-parallel-size"}},
@@ -100,6 +101,13 @@ FlagGroup only(FlagGroup group, const std::set<std::string>& names) {
     return group;
 }
 
+FlagGroup timing_flags() {
+    return {"Timing our own engine on this host",
+            {{"backend", "NAME", "cpu"},
+             {"threads", "N", "of each rank (default 1)"},
+             {"rounds", "N", "times that everything is measured; the median counts (default 5)"}}};
+}
+
 }  // namespace
 
 std::vector<FlagGroup> simulate_flags() {
@@ -175,6 +183,39 @@ std::vector<FlagGroup> run_flags() {
             engine,
             load_flags(),
             result_flags()};
+}
+
+std::vector<FlagGroup> calibrate_flags() {
+    FlagGroup deployment = only(
+        deployment_flags(), {"config", "model", "topology", "gpu", "nodes", "network-gbps", "network", "profile",
+                             "tp", "pp", "dp", "weight-dtype", "quantize-at-load", "kv-cache-dtype", "env"});
+    deployment.title = "Where the files were measured (logs that name their GPUs need none of these)";
+    FlagGroup lengths = only(load_flags(), {"input-len", "output-len"});
+    lengths.title = "For serving results that did not save each request's lengths";
+    for (Flag& flag : lengths.flags) flag.help = "by default the result's mean";
+    return {{"Output", {{"output", "FILE", "the profile to write"}, json_flag()}},
+            timing_flags(),
+            deployment,
+            engine_flags(),
+            lengths};
+}
+
+std::vector<FlagGroup> validate_flags() {
+    FlagGroup layout = only(deployment_flags(), {"config", "tp", "pp", "dp"});
+    layout.title = "What to run (by default, every layout of up to four ranks that have cores)";
+    layout.flags.push_back({"model", "NAME", "as for `run`; by default SmolLM2-135M's shape with dummy weights"});
+    layout.flags.push_back({"load-format", "FORMAT", "dummy makes seeded weights from the config alone"});
+    FlagGroup load = only(load_flags(), {"input-len", "output-len", "requests", "num-prompts", "request-rate",
+                                         "max-concurrency", "seed"});
+    load.title = "Load (by default three short ones; your own needs --num-prompts)";
+    return {{"Validation",
+             {{"measurements", "FILE", "in place of real runs: a CSV table of measured figures"},
+              {"profile", "FILE", "repeatable; predict with this, and calibrate nothing", Flag::Kind::repeated},
+              {"output", "FILE", "keep the profile that was calibrated"},
+              json_flag()}},
+            timing_flags(),
+            layout,
+            load};
 }
 
 std::vector<FlagGroup> list_flags() {

@@ -25,6 +25,8 @@ std::vector<FlagGroup> simulate_flags();
 std::vector<FlagGroup> plan_flags();
 std::vector<FlagGroup> check_flags();
 std::vector<FlagGroup> run_flags();
+std::vector<FlagGroup> calibrate_flags();
+std::vector<FlagGroup> validate_flags();
 std::vector<FlagGroup> list_flags();
 
 }  // namespace rankcast

@@ -28,11 +28,12 @@ Model read_served_model(const Settings& settings) {
     return model;
 }
 
-void note_inherited_curves(const Cluster& cluster, std::vector<std::string>& assumptions) {
+void note_inherited_curves(const Setup& setup, std::vector<std::string>& assumptions) {
+    const Cluster& cluster = setup.cluster;
     std::set<std::string> seen;
     for (GpuId gpu = 0; gpu < cluster.gpu_count(); ++gpu) {
         const GpuSheet& sheet = *cluster.gpu(gpu).sheet;
-        if (!seen.insert(sheet.name).second || curves_for(sheet).is_measured) continue;
+        if (!seen.insert(sheet.name).second || setup.curves.for_gpu(sheet).is_measured) continue;
         assumptions.push_back(
             fmt::format("The {} has only a data sheet, and borrows the efficiency curves of the {}.", sheet.name,
                         printable(sheet.curves.text)));
@@ -61,32 +62,59 @@ void note_unused_variables(const Variables& environment, std::vector<std::string
 
 }  // namespace
 
-Setup read_setup(const Settings& settings, const std::string& nodes_setting,
-                 std::vector<std::string>& assumptions) {
-    Model model = read_served_model(settings);
+Cluster read_cluster(const Settings& settings, const std::string& nodes_setting,
+                     std::vector<std::string>& assumptions) {
     LoadedCluster loaded =
         load_cluster({settings.required("topology", "8xH100-SXM"), settings.find("gpu"),
                       settings.find(nodes_setting), settings.find("network-gbps"), settings.find("network")});
-    assumptions = loaded.assumptions;
-    const Variables environment = read_environment(settings);
-    const std::map<int, Variables> by_node = read_node_environments(settings, std::ssize(loaded.cluster.nodes()));
-    if (const auto no_peers = variable(environment, "NCCL_P2P_DISABLE"); no_peers && no_peers->boolean()) {
-        loaded.cluster = loaded.cluster.without_peer_transfers();
+    append(assumptions, loaded.assumptions);
+    const std::optional<Field> no_peers = variable(read_environment(settings), "NCCL_P2P_DISABLE");
+    return no_peers && no_peers->boolean() ? loaded.cluster.without_peer_transfers() : std::move(loaded.cluster);
+}
+
+std::vector<Profile> read_profiles(const Settings& settings) {
+    std::vector<Profile> profiles;
+    for (const Field& file : settings.all("profile")) profiles.emplace_back(Yaml::read(file.path()));
+    return profiles;
+}
+
+EngineProfile read_engine(const Settings& settings, const Cluster& cluster, CurveLibrary& curves,
+                          std::vector<std::string>& assumptions) {
+    const std::vector<Profile> profiles = read_profiles(settings);
+    std::optional<Field> name = settings.find("engine");
+    std::optional<Field> version = settings.find("engine-version");
+    for (auto profile = profiles.rbegin(); profile != profiles.rend() && !name; ++profile) {
+        name = profile->engine();
+        if (name && !version) version = profile->engine_version();
     }
+    EngineProfile engine = load_engine_profile(name.value_or(Field{"vllm"}), version);
+    for (const Profile& profile : profiles) profile.apply_to(cluster, curves, engine, assumptions);
+    return engine;
+}
+
+Setup read_setup(const Settings& settings, const std::string& nodes_setting,
+                 std::vector<std::string>& assumptions) {
+    Model model = read_served_model(settings);
+    Cluster cluster = read_cluster(settings, nodes_setting, assumptions);
+    CurveLibrary curves = built_in_curves();
+    EngineProfile engine = read_engine(settings, cluster, curves, assumptions);
+    const Variables environment = read_environment(settings);
+    const std::map<int, Variables> by_node = read_node_environments(settings, std::ssize(cluster.nodes()));
     std::map<int, Field> visible_by_node;
     for (const auto& [node, variables] : by_node) {
         if (const auto visible = variable(variables, "CUDA_VISIBLE_DEVICES")) visible_by_node[node] = *visible;
     }
-    std::vector<GpuId> gpus =
-        visible_gpus(loaded.cluster, variable(environment, "CUDA_VISIBLE_DEVICES"), visible_by_node);
+    std::vector<GpuId> gpus = visible_gpus(cluster, variable(environment, "CUDA_VISIBLE_DEVICES"), visible_by_node);
     return {std::move(model),
-            std::move(loaded.cluster),
+            std::move(cluster),
             std::move(gpus),
-            load_engine_profile(settings.find("engine").value_or(Field{"vllm"}), settings.find("engine-version")),
+            std::move(engine),
             read_engine_flags(settings),
             read_launch_rules(settings),
             values_of(environment),
-            read_hosts(settings, by_node)};
+            read_hosts(settings, by_node),
+            true,
+            std::move(curves)};
 }
 
 CheckOptions read_check_options(const Settings& settings) {
@@ -225,7 +253,7 @@ Inputs read_inputs(const Settings& settings, const std::string& nodes_setting) {
     inputs.pace_is_given = spec.max_concurrency || spec.requests_per_s.value_or(all_at_once) != all_at_once;
 
     Setup setup = read_setup(settings, nodes_setting, inputs.assumptions);
-    note_inherited_curves(setup.cluster, inputs.assumptions);
+    note_inherited_curves(setup, inputs.assumptions);
     note_mixed_gpus(setup.cluster, inputs.assumptions);
     note_unused_variables(read_environment(settings), inputs.assumptions);
     setup.checks_engine_rules = !settings.is_on("no-check");

@@ -8,6 +8,7 @@
 #include "cli/settings.hpp"
 #include "loads/load.hpp"
 #include "loads/metrics.hpp"
+#include "sim/calibrate/profile.hpp"
 #include "sim/check/check.hpp"
 #include "sim/deployment/deployment.hpp"
 
@@ -18,6 +19,12 @@ void refuse_operands(const Settings& settings);
 std::optional<std::string> output_path(const Settings& settings, const std::string& name);
 
 /// `nodes_setting` names the setting that gives the copies of the node.
+Cluster read_cluster(const Settings& settings, const std::string& nodes_setting,
+                     std::vector<std::string>& assumptions);
+std::vector<Profile> read_profiles(const Settings& settings);
+/// Also applies the profiles to `curves`. Without --engine, it is the last profile's, or vLLM.
+EngineProfile read_engine(const Settings& settings, const Cluster& cluster, CurveLibrary& curves,
+                          std::vector<std::string>& assumptions);
 Setup read_setup(const Settings& settings, const std::string& nodes_setting, std::vector<std::string>& assumptions);
 Layout read_layout(const Settings& settings);
 CheckOptions read_check_options(const Settings& settings);

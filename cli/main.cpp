@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "engine/comm/launch.hpp"
+#include "engine/serve/microbenchmarks.hpp"
 
 namespace rankcast {
 namespace {
@@ -34,6 +35,11 @@ std::vector<Command> commands() {
         {"run", "generates tokens with the real engine, a process a rank",
          "--model HuggingFaceTB/SmolLM2-135M-Instruct --pp 2 --prompt 'The capital of France is' --output-len 20",
          run_flags, run_command},
+        {"calibrate", "fits a profile to your nccl-tests logs and serving results, or to this host",
+         "all_reduce.log result.json --topology 8xH100-SXM --tp 8 --output profile.yaml", calibrate_flags,
+         calibrate_command},
+        {"validate", "sets predictions beside real runs on this host, or beside a table of measurements",
+         "--backend cpu --model Qwen/Qwen3-0.6B --load-format dummy", validate_flags, validate_command},
         {"list", "shows the built-in models, gpus, engines and hazards", "gpus", list_flags, list_command}};
 }
 
@@ -41,7 +47,7 @@ std::string overview() {
     std::string text =
         "rankcast predicts how fast a multi-GPU LLM deployment will run, and whether it will hang.\n\nUsage: "
         "rankcast COMMAND [FLAGS]\n\n";
-    for (const Command& command : commands()) text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+    for (const Command& command : commands()) text += fmt::format("  {:<11}{}\n", command.name, command.summary);
     return text +
            "\n`rankcast COMMAND --help` lists a command's flags.\nExit status: 0 fine, 1 it would hang, fail or "
            "miss its targets, 2 bad input, 3 undecided.\n";
@@ -52,6 +58,7 @@ bool asks_for_help(const std::string& word) {
 }
 
 Outcome dispatch(const std::vector<std::string>& words) {
+    time_hardware_if_launched(words);
     if (words.empty()) throw InputError("command line", "there is no command", "see `rankcast --help`");
     if (asks_for_help(words.front()) || words.front() == "help") return {overview()};
     if (words.front() == "--version") return {"rankcast " RANKCAST_VERSION "\n"};

@@ -1,86 +1,15 @@
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/inputs.hpp"
+#include "cli/job_spec.hpp"
 #include "engine/comm/mpi_world.hpp"
 #include "engine/serve/rank.hpp"
 #include "sim/report/reports.hpp"
 
 namespace rankcast {
 namespace {
-
-/// Every rank opens the files again, in a process that does not have this one's pipes.
-void refuse_pipes(const Settings& settings) {
-    for (const char* name : {"config", "requests", "trace-output", "logits-output"}) {
-        const std::optional<Field> field = settings.find(name);
-        std::error_code absent;
-        if (field && std::filesystem::is_other(field->path(), absent))
-            field->refuse("ranks cannot share a pipe or a device", "use an ordinary file");
-    }
-}
-
-RunOptions read_run_options(const Settings& settings, const JobSpec& spec) {
-    constexpr int most_threads = 1024;
-    RunOptions options;
-    if (const auto dtype = settings.find("dtype"); dtype && dtype->index_in({"float32", "bfloat16", "auto"}) == 0)
-        options.precision = Precision::float32;
-    options.threads = settings.integer("threads", 1, most_threads);
-    options.sampling = {static_cast<float>(settings.number("temperature", 0, 100).value_or(0)),
-                        std::max(0, settings.integer("top-k", -1, limits::tokens).value_or(0)),
-                        static_cast<float>(settings.number("top-p", 1e-6, 1).value_or(1))};
-    options.seed = spec.load.seed;
-    options.watchdog_s = settings.number("watchdog", 0.2, 1e6).value_or(options.watchdog_s);
-    if (settings.is_on("stream") || spec.launch.stream_consumers == StreamConsumers::rank0)
-        options.stream = settings.is_on("json") ? stderr : stdout;
-    options.trace_file = output_path(settings, "trace-output");
-    options.logits_file = output_path(settings, "logits-output");
-    options.targets = read_targets(settings);
-    options.percentiles = read_percentiles(settings);
-    return options;
-}
-
-JobSpec read_job_spec(const Settings& settings) {
-    refuse_operands(settings);
-    refuse_pipes(settings);
-    if (const auto backend = settings.find("backend")) backend->index_in({"cpu"});
-    JobSpec spec{settings.required("model", "HuggingFaceTB/SmolLM2-135M-Instruct")};
-    if (const auto format = settings.find("load-format"))
-        spec.has_dummy_weights = format->index_in({"dummy", "auto", "safetensors"}) == 0;
-    const auto ranks = [&](const char* name) {
-        return settings.integer(name, 1, limits::ranks_in_run).value_or(1);
-    };
-    spec.layout = {ranks("tp"), ranks("pp"), ranks("dp")};
-    if (spec.layout.gpus() > limits::ranks_in_run) {
-        throw InputError("run",
-                         fmt::format("{} ranks are past the limit of {}", spec.layout.gpus(), limits::ranks_in_run),
-                         "choose a smaller layout");
-    }
-    spec.launch = read_launch_rules(settings);
-    if (spec.launch.has_any_worker_order)
-        settings.required("worker-ranks", "").refuse("a real run has one order", "list the ranks, as in 0,1,3,2");
-    spec.prompts = settings.all("prompt");
-    spec.prompt_token_ids = settings.all("prompt-token-ids");
-    for (const char* name : {"requests", "input-len", "prefix-len", "num-prompts"}) {
-        if (!settings.find(name) || spec.prompts.size() + spec.prompt_token_ids.size() == 0) continue;
-        settings.find(name)->refuse("this describes random prompts, but prompts are given",
-                                    "leave out one of the two");
-    }
-    spec.ignores_end_tokens = settings.is_on("ignore-eos");
-    spec.load = read_load_spec(settings);
-
-    const EngineFlags flags = read_engine_flags(settings);
-    const EngineProfile engine =
-        load_engine_profile(settings.find("engine").value_or(Field{"reference"}), settings.find("engine-version"));
-    spec.scheduler = scheduler_config(engine, flags, *load_gpu_sheet({"CPU"}), flags.max_model_len.value_or(0));
-    spec.scheduler.kv_blocks = flags.kv_blocks.value_or(0);
-    spec.max_model_len = flags.max_model_len;
-    spec.options = read_run_options(settings, spec);
-    return spec;
-}
 
 Outcome outcome_of(const Job& job, RunResult result, bool wants_json) {
     using Shown = RunReport::Shown;

@@ -113,6 +113,12 @@ Settings::Settings(const std::vector<std::string>& arguments, const std::vector<
     if (const std::optional<Field> config = find("config")) read_file(Yaml::read(config->path()));
 }
 
+Settings Settings::with(const std::string& name, const Field& value) const {
+    Settings changed = *this;
+    changed.from_command_line_[name] = {value};
+    return changed;
+}
+
 void Settings::read_command_line(const std::vector<std::string>& arguments, const std::vector<FlagGroup>& groups) {
     const std::vector<Spelling> spellings = spellings_of(groups);
     for (const po::option& option : split_into_options(arguments, spellings)) {
@@ -136,6 +142,7 @@ void Settings::read_file(const Yaml& file) {
     append(spellings, spellings_of(plan_flags()));
     append(spellings, spellings_of(check_flags()));
     append(spellings, spellings_of(run_flags()));
+    append(spellings, spellings_of(validate_flags()));
     for (const Yaml& entry : file.entries()) {
         const Spelling& spelling = look_up(spellings, entry.with_text(entry.key()), "");
         if (spelling.flag.name == "config") entry.refuse("one file cannot include another", "move its keys here");

@@ -17,6 +17,9 @@ class Settings {
 public:
     Settings(const std::vector<std::string>& arguments, const std::vector<FlagGroup>& groups);
 
+    /// These settings, with a value that was found elsewhere.
+    Settings with(const std::string& name, const Field& value) const;
+
     std::optional<Field> find(const std::string& name) const;
     /// `example` is a value to show if it is missing.
     Field required(const std::string& name, const std::string& example) const;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "loads/metrics.hpp"
+#include "loads/timings.hpp"
 
 namespace rankcast {
 
@@ -42,10 +43,11 @@ struct RunResult {
     std::int64_t preemptions = 0;
     std::vector<Output> outputs;
     std::vector<RankMemory> memory;
+    PhaseSeconds phases{};  ///< the mean of the ranks, without their waiting
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(verdict, findings, culprit_ranks, trace_file, metrics, steps, preemptions, outputs, memory);
+        archive(verdict, findings, culprit_ranks, trace_file, metrics, steps, preemptions, outputs, memory, phases);
     }
 };
 

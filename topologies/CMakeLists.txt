@@ -1,5 +1,5 @@
 rankcast_library(rankcast_topologies
-    SOURCES cluster.cpp gpu_sheet.cpp load.cpp nvidia_smi.cpp nvidia_smi_matrix.cpp
+    SOURCES cluster.cpp device_names.cpp gpu_sheet.cpp load.cpp nvidia_smi.cpp nvidia_smi_matrix.cpp
             topology_yaml.cpp traffic.cpp usual_wiring.cpp
     PUBLIC rankcast_base
     PRIVATE Boost::headers)

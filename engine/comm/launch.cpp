@@ -16,6 +16,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/packing.hpp"
+#include "base/temporary_folder.hpp"
 #include "engine/comm/mpi_world.hpp"
 
 namespace rankcast {
@@ -28,27 +29,6 @@ constexpr int not_found_status = 127;
 
 volatile std::sig_atomic_t was_interrupted = 0;
 
-/// Holds the report and all of Open MPI's files, so that nothing stays behind when mpirun is killed.
-class RunFolder {
-public:
-    RunFolder()
-        : path_((access("/dev/shm", W_OK) == 0 ? "/dev/shm" : fs::temp_directory_path()) / "rankcast-XXXXXX") {
-        if (mkdtemp(path_.data()) == nullptr) throw std::system_error(errno, std::generic_category(), path_);
-    }
-    RunFolder(const RunFolder&) = delete;
-    RunFolder& operator=(const RunFolder&) = delete;
-    ~RunFolder() {
-        std::error_code ignored;
-        fs::remove_all(path_, ignored);
-    }
-
-    const std::string& path() const { return path_; }
-    std::string report_file() const { return path_from(path_, "report"); }
-
-private:
-    std::string path_;
-};
-
 std::string bytes_of(const std::string& path) {
     std::ostringstream bytes;
     bytes << std::ifstream(path, std::ios::binary).rdbuf();
@@ -56,7 +36,7 @@ std::string bytes_of(const std::string& path) {
 }
 
 std::vector<std::string> mpirun_command(int ranks, const std::vector<std::string>& arguments,
-                                        const RunFolder& folder) {
+                                        const TemporaryFolder& folder) {
     std::vector<std::string> words{"mpirun",
                                    "--quiet",
                                    "--allow-run-as-root",
@@ -110,9 +90,11 @@ void catch_interruptions() {
 LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, double watchdog_s,
                           bool keeps_standard_output) {
     constexpr double grace_s = 4;  // for the ranks' own watchdogs, which have more to say
-    const RunFolder folder;
-    setenv(report_variable, folder.report_file().c_str(), 1);
-    write_text_file(folder.report_file() + ".arguments", packed(arguments));
+    // It also holds all of Open MPI's files, so that nothing stays behind when mpirun is killed.
+    const TemporaryFolder folder;
+    const std::string report_file = path_from(folder.path(), "report");
+    setenv(report_variable, report_file.c_str(), 1);
+    write_text_file(report_file + ".arguments", packed(arguments));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     catch_interruptions();
     const pid_t mpirun = fork();
@@ -128,7 +110,7 @@ LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, 
             kill(mpirun, SIGUSR1);  // it passes this one on to the ranks
             deadline_s = std::min(deadline_s, steady_s() + grace_s);
         }
-        if (path_exists(folder.report_file()) || processes.are_lost(ranks, watchdog_s + grace_s)) {
+        if (path_exists(report_file) || processes.are_lost(ranks, watchdog_s + grace_s)) {
             // mpirun may still hold the end of the ranks' streamed text, or of their error messages.
             deadline_s = std::min(deadline_s, steady_s() + (keeps_standard_output ? grace_s : 0.1));
         }
@@ -140,7 +122,7 @@ LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, 
                          "install Open MPI (on Debian, openmpi-bin) and put it on the PATH");
     }
     LaunchResult result{std::nullopt, was_interrupted != 0, processes.fault()};
-    if (path_exists(folder.report_file())) result.report = bytes_of(folder.report_file());
+    if (path_exists(report_file)) result.report = bytes_of(report_file);
     return result;
 }
 

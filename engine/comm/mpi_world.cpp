@@ -1,6 +1,5 @@
 #include "engine/comm/mpi_world.hpp"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/cores.hpp"
 #include "base/field.hpp"
 #include "engine/comm/mpi_calls.hpp"
 
@@ -18,16 +18,6 @@ namespace {
 std::optional<int> count_in(const char* variable) {
     const char* value = std::getenv(variable);
     return value == nullptr ? std::nullopt : std::optional(static_cast<int>(parse_integer(value).value_or(0)));
-}
-
-std::vector<int> allowed_cores() {
-    cpu_set_t mask;
-    if (sched_getaffinity(0, sizeof mask, &mask) != 0) return {0};
-    std::vector<int> cores;
-    for (int core = 0; core < CPU_SETSIZE; ++core) {
-        if (CPU_ISSET(core, &mask)) cores.push_back(core);
-    }
-    return cores;
 }
 
 }  // namespace

@@ -56,6 +56,8 @@ RunResult FrontDesk::result() {
     std::vector<std::vector<LoggedOp>> logs;
     for (auto& [rank, farewell] : farewells_) {
         result.memory.push_back(farewell.memory);
+        for (std::size_t phase = 0; phase < result.phases.size(); ++phase)
+            result.phases[phase] += farewell.phases[phase] / static_cast<double>(farewells_.size());
         logs.push_back(std::move(farewell.operations));
     }
     if (job_.options.trace_file) write_operation_trace(job_, logs, result);

@@ -63,11 +63,12 @@ struct ReplyMessage {
 /// A worker's last word.
 struct FarewellMessage {
     RunResult::RankMemory memory;
+    PhaseSeconds phases{};
     std::vector<LoggedOp> operations;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(memory, operations);
+        archive(memory, phases, operations);
     }
 };
 

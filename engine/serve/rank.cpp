@@ -85,15 +85,23 @@ private:
                          [this](const ReplyMessage& reply) { tell_desk(Subject::reply, packed(reply)); }});
         while (worker_.op().kind != OpKind::done) {
             log_.record(worker_);
-            executor_->step(worker_);
+            step_and_time();
             watchdog_.note_progress(replica_);
             attend();
         }
         tell_desk(Subject::farewell,
-                  packed(FarewellMessage{memory_of(place.stage.contents),
+                  packed(FarewellMessage{memory_of(place.stage.contents), phases_,
                                          job_.options.trace_file ? log_.oldest_first() : std::vector<LoggedOp>()}));
         watchdog_.stop_expecting_progress();
         if (desk_) world_.wait_until([this] { return desk_->has_heard_all_farewells(); });
+    }
+
+    void step_and_time() {
+        const Phase phase =
+            worker_.header().kind == BatchHeader::Kind::serve ? phase_of(worker_.op()) : Phase::waiting;
+        const double start_s = steady_s();
+        executor_->step(worker_);
+        if (phase != Phase::waiting) phases_[static_cast<std::size_t>(phase)] += steady_s() - start_s;
     }
 
     /// What a rank owes the others, whatever its worker is doing.
@@ -147,6 +155,7 @@ private:
     std::optional<ForwardPass> forward_;
     std::optional<RankExecutor> executor_;
     std::deque<CallMessage> calls_;
+    PhaseSeconds phases_{};
     bool is_ready_ = false;
 };
 

@@ -62,6 +62,7 @@ CurveLibrary read_built_in_curves() {
 }  // namespace
 
 GpuCurves CurveLibrary::for_gpu(const GpuSheet& sheet) const {
+    if (calibrated.contains(sheet.name)) return calibrated.at(sheet.name);
     auto entry = gpus.find(sheet.name);
     const bool is_measured = entry != gpus.end();
     if (!is_measured) entry = gpus.find(sheet.curves.text);

@@ -10,8 +10,9 @@ namespace rankcast {
 /// The curves of the measured GPUs, from which any other inherits.
 struct CurveLibrary {
     GpuCurves common;                       ///< those that were fitted to several GPUs together
-    std::map<std::string, GpuCurves> gpus;  ///< by name, each whole. To override a GPU's curves, set its entry.
+    std::map<std::string, GpuCurves> gpus;  ///< by name, each whole
     DerivedRates derived;
+    std::map<std::string, GpuCurves> calibrated;  ///< from the user's profiles; nothing is adjusted in these
 
     /// The GPU's own entry, or else that of the GPU that its data sheet names, adjusted to its own rates.
     GpuCurves for_gpu(const GpuSheet& sheet) const;

@@ -14,6 +14,7 @@ namespace {
 template <class First, class Visit>
 void for_each_curve(First& first, const GpuCurves& second, const Visit& visit) {
     const auto both = [&](std::string_view key, auto member) { visit(key, first.*member, second.*member); };
+    both("rates", &GpuCurves::rates);
     both("multiprocessors", &GpuCurves::multiprocessors);
     both("matmul-16-bit", &GpuCurves::matmul_16_bit);
     both("matmul-8-bit", &GpuCurves::matmul_8_bit);
@@ -132,6 +133,26 @@ Parameters<Multiprocessors> Multiprocessors::parameters() {
     return all;
 }
 
+GpuSheet MeasuredRates::applied_to(GpuSheet sheet, bool is_crowded) const {
+    if (memory_gb_per_s > 0) sheet.memory_bytes_per_s = memory_gb_per_s * bytes_per_gigabyte;
+    if (tflops > 0) sheet.bf16_flops_per_s = tflops * 1e12;
+    if (is_crowded) {
+        sheet.memory_bytes_per_s *= crowded_memory_share;
+        sheet.bf16_flops_per_s *= crowded_compute_share;
+    }
+    return sheet;
+}
+
+Parameters<MeasuredRates> MeasuredRates::parameters() {
+    static constexpr auto all = std::to_array<Parameter<MeasuredRates>>({
+        {"memory-gb-per-s", &MeasuredRates::memory_gb_per_s, 0, 40'000},
+        {"tflops", &MeasuredRates::tflops, 0, 10'000},
+        {"crowded-memory-share", &MeasuredRates::crowded_memory_share, 0.05, 1},
+        {"crowded-compute-share", &MeasuredRates::crowded_compute_share, 0.05, 1},
+    });
+    return all;
+}
+
 Parameters<DerivedRates> DerivedRates::parameters() {
     static constexpr auto all = std::to_array<Parameter<DerivedRates>>({
         {"full-clock-watts-per-tflops", &DerivedRates::full_clock_watts_per_tflops, 0.3, 4},
@@ -164,6 +185,17 @@ std::string write_gpu_curves(const GpuCurves& curves, const GpuCurves& base, con
     std::string text;
     for_each_curve(curves, base, [&](std::string_view key, const auto& curve, const auto& usual) {
         if (curve != usual) text += fmt::format("{}{}: {{{}}}\n", indent, key, write_parameters(curve, usual));
+    });
+    return text;
+}
+
+std::string write_changed_curves_whole(const GpuCurves& curves, const GpuCurves& base, const std::string& indent) {
+    std::string text;
+    for_each_curve(curves, base, [&]<class Curve>(std::string_view key, const Curve& curve, const Curve& usual) {
+        if (curve == usual) return;
+        text += fmt::format("{}{}:\n", indent, key);
+        for (const Parameter<Curve>& number : Curve::parameters())
+            text += fmt::format("{0}{0}{1}\n", indent, parameter_entry(number.key, curve.*number.member));
     });
     return text;
 }

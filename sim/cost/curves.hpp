@@ -93,6 +93,20 @@ struct Multiprocessors {
     bool operator==(const Multiprocessors&) const = default;
 };
 
+/// For hardware that has no data sheet worth the name, such as a CPU core. Zero leaves the sheet's rate.
+struct MeasuredRates {
+    double memory_gb_per_s = 0;
+    double tflops = 0;
+    /// The shares of those that a rank keeps while others on its host work too.
+    double crowded_memory_share = 1;
+    double crowded_compute_share = 1;
+
+    GpuSheet applied_to(GpuSheet sheet, bool is_crowded) const;
+
+    static Parameters<MeasuredRates> parameters();
+    bool operator==(const MeasuredRates&) const = default;
+};
+
 /// What no microbenchmark covers, relative to what one does. These are fitted to serving results.
 struct DerivedRates {
     /// Microbenchmarks are too short to meet the power limit, and a server is not. A GPU with fewer watts than this
@@ -118,6 +132,7 @@ struct DerivedRates {
 /// All that the cost model knows of a GPU beyond its data sheet.
 struct GpuCurves {
     bool is_measured = false;
+    MeasuredRates rates;
     Multiprocessors multiprocessors;
     KernelCurve matmul_16_bit;
     KernelCurve matmul_8_bit;
@@ -142,6 +157,9 @@ GpuCurves read_gpu_curves(const Yaml& values, GpuCurves base);
 
 /// The numbers in which `curves` differs from `base`, as the entries of such a map: a line a curve, after `indent`.
 std::string write_gpu_curves(const GpuCurves& curves, const GpuCurves& base, const std::string& indent);
+
+/// Likewise, with every number of a curve that differs, so that the curve stays the same if `base` changes.
+std::string write_changed_curves_whole(const GpuCurves& curves, const GpuCurves& base, const std::string& indent);
 
 /// From the built-in library. A prediction takes its curves from its `Setup` instead.
 GpuCurves curves_for(const GpuSheet& sheet);

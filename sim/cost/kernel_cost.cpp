@@ -59,11 +59,11 @@ int padded_for_graph(int tokens, int multiple) {
 
 }  // namespace
 
-KernelCost::KernelCost(const Model& model, GpuSheet gpu, const GpuCurves& curves, const EngineProfile& engine,
-                       const Options& options)
+KernelCost::KernelCost(const Model& model, const GpuSheet& gpu, const GpuCurves& curves,
+                       const EngineProfile& engine, const Options& options)
     : model_(model),
       shard_(model, options.tp),
-      gpu_(std::move(gpu)),
+      gpu_(curves.rates.applied_to(gpu, options.is_crowded)),
       costs_(engine.costs),
       curves_(as_run_by(curves, costs_)),
       attention_{shard_.heads, shard_.kv_heads, model.head_size, options.kv_dtype},

@@ -17,9 +17,10 @@ public:
         bool uses_graphs = true;
         bool quantizes_at_load = false;
         int cache_index_bits = 10;  ///< fewer suit a caller that prices only a few batches
+        bool is_crowded = false;    ///< other ranks share its host
     };
 
-    KernelCost(const Model& model, GpuSheet gpu, const GpuCurves& curves, const EngineProfile& engine,
+    KernelCost(const Model& model, const GpuSheet& gpu, const GpuCurves& curves, const EngineProfile& engine,
                const Options& options);
 
     /// The GPU's own time.

@@ -1,3 +1,3 @@
 rankcast_library(rankcast_deployment
-    SOURCES deployment.cpp memory.cpp deployment_cost.cpp scheduler_defaults.cpp
+    SOURCES confidence.cpp deployment.cpp memory.cpp deployment_cost.cpp scheduler_defaults.cpp
     PUBLIC rankcast_cost rankcast_loads)

@@ -39,8 +39,11 @@ void mark_contention(const Link& link, const std::vector<LinkUser>& users) {
 DeploymentCost::DeploymentCost(const Deployment& deployment) {
     const Setup& setup = *deployment.setup;
     const Layout& layout = deployment.layout;
-    const KernelCost::Options options{layout.tp, setup.flags.kv_dtype, !setup.flags.enforce_eager,
-                                      setup.flags.quantize_at_load};
+    const KernelCost::Options options{.tp = layout.tp,
+                                      .kv_dtype = setup.flags.kv_dtype,
+                                      .uses_graphs = !setup.flags.enforce_eager,
+                                      .quantizes_at_load = setup.flags.quantize_at_load,
+                                      .is_crowded = layout.gpus() > 1};
     for (int replica = 0; replica < layout.dp; ++replica) {
         const SchedulerConfig& scheduler = deployment.replicas[replica].scheduler;
         std::string signature =

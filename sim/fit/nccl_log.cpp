@@ -170,17 +170,21 @@ std::vector<NcclRun> read_nccl_log(const std::string& path) {
     return parse_nccl_log(read_text_file(path, limits::trace_file_bytes), path);
 }
 
-std::vector<AllReduceSample> all_reduce_samples(const NcclRun& run, bool is_switched, double link_bytes_per_s) {
-    if (run.operation != "all_reduce" || run.ranks < 2) return {};
+std::vector<NcclRun::Row> rows_past_launches(const NcclRun& run) {
     double shortest_s = run.rows.front().seconds;
     for (const NcclRun::Row& row : run.rows) shortest_s = std::min(shortest_s, row.seconds);
     constexpr double longest_launch_s = 50e-6;
     const double launches_s = run.gpus_per_thread > 1 ? 2 * std::min(shortest_s, longest_launch_s) : 0;
+    std::vector<NcclRun::Row> rows = run.rows;
+    std::erase_if(rows, [&](const NcclRun::Row& row) { return row.seconds <= launches_s; });
+    return rows;
+}
+
+std::vector<AllReduceSample> all_reduce_samples(const NcclRun& run, bool is_switched, double link_bytes_per_s) {
+    if (run.operation != "all_reduce" || run.ranks < 2) return {};
     std::vector<AllReduceSample> samples;
-    for (const NcclRun::Row& row : run.rows) {
-        if (row.seconds > launches_s)
-            samples.push_back({run.ranks, row.bytes, is_switched, link_bytes_per_s, row.seconds});
-    }
+    for (const NcclRun::Row& row : rows_past_launches(run))
+        samples.push_back({run.ranks, row.bytes, is_switched, link_bytes_per_s, row.seconds});
     return samples;
 }
 

@@ -30,8 +30,10 @@ struct NcclRun {
 std::vector<NcclRun> parse_nccl_log(std::string_view text, const std::string& file);
 std::vector<NcclRun> read_nccl_log(const std::string& path);
 
-/// The rows of an all-reduce whose ranks are known, over links of this rate; none for any other run. Where one
-/// thread drove several GPUs, the small sizes timed its launches and are left out.
+/// Where one thread drove several GPUs, the small sizes timed its launches and are left out.
+std::vector<NcclRun::Row> rows_past_launches(const NcclRun& run);
+
+/// Those rows of an all-reduce whose ranks are known, over links of this rate; none for any other run.
 std::vector<AllReduceSample> all_reduce_samples(const NcclRun& run, bool is_switched, double link_bytes_per_s);
 
 }  // namespace rankcast

@@ -6,13 +6,10 @@
 #include <cmath>
 #include <map>
 
+#include "base/statistics.hpp"
+
 namespace rankcast {
 namespace {
-
-double median_of(std::vector<double> values) {
-    std::sort(values.begin(), values.end());
-    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 void score_pair(const Prediction& first, const Prediction& second, std::vector<double>& errors, Scores& scores) {
     const Layout& one = first.row->layout;

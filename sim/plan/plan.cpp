@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/map_in_children.hpp"
+#include "sim/deployment/confidence.hpp"
 #include "sim/plan/shape_survey.hpp"
 
 namespace rankcast {
@@ -76,6 +77,27 @@ std::vector<PlannedLayout> plan_within(int gpus, const PlanRequest& request, con
     }
 }
 
+bool could_beat(const PlannedLayout& rival, const PlannedLayout& best, const PlanRequest& request,
+                const ErrorBands& bands) {
+    const double ratio = 1 + bands.layout_ratio.p90;
+    if (!request.load_is_given)
+        return rival.verdict == Verdict::ok && rival.max_request_rate * ratio >= best.max_request_rate;
+    if (rival.layout.gpus() < best.layout.gpus())
+        return rival.max_request_rate * (1 + bands.speed.p90) >= request.load.requests_per_s;
+    const auto tpot_ms = [&](const PlannedLayout& planned) {
+        return planned.figures.value().metrics.percentile_ms(Latency::tpot, request.targets.percentile);
+    };
+    return rival.verdict == Verdict::ok && rival.layout.gpus() == best.layout.gpus() &&
+           tpot_ms(rival) <= tpot_ms(best) * ratio;
+}
+
+void mark_close_calls(std::vector<PlannedLayout>& ranked, const PlanRequest& request) {
+    const std::optional<ErrorBands> bands = confidence_in(*request.setup, std::ssize(request.setup->gpus)).bands;
+    if (!bands || ranked.front().verdict != Verdict::ok) return;
+    for (PlannedLayout& rival : std::span(ranked).subspan(1))
+        rival.is_too_close_to_call = could_beat(rival, ranked.front(), request, *bands);
+}
+
 }  // namespace
 
 std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& progress) {
@@ -93,6 +115,7 @@ std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& 
                     planned.findings.push_back(warning);
             }
         }
+        mark_close_calls(layouts, request);
         return layouts;
     }
 }

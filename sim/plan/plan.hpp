@@ -33,6 +33,8 @@ struct PlannedLayout {
     std::optional<Figures> figures;  ///< at that same point
     /// All replicas were simulated together with contention. If not, each had its links to itself.
     bool is_simulated_whole = false;
+    /// Within the error band, it could be better than the first. Set only once all are ranked.
+    bool is_too_close_to_call = false;
     std::vector<Finding> warnings;  ///< the checker's, which `plan` adds to the findings of the last run
 
     double gpu_hours_per_million_tokens() const {

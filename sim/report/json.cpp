@@ -15,6 +15,21 @@ Json findings_json(const std::vector<Finding>& findings) {
     return list;
 }
 
+Json bands_json(const ErrorBands& bands) {
+    const auto band_json = [](const ErrorBand& band) {
+        return band.rows == 0 ? Json() : Json{{"median", band.median}, {"p90", band.p90}, {"rows", band.rows}};
+    };
+    return {{"speed", band_json(bands.speed)},
+            {"ttft", band_json(bands.ttft)},
+            {"layout_ratio", band_json(bands.layout_ratio)}};
+}
+
+Json confidence_json(const Confidence& confidence) {
+    Json json{{"gpus", Json::object()}, {"error_band", confidence.bands ? bands_json(*confidence.bands) : Json()}};
+    for (const auto& [name, basis] : confidence.gpus) json["gpus"][name] = name_in(basis_names, basis);
+    return json;
+}
+
 void add_layout(Json& json, const Layout& layout) {
     json.update({{"tp", layout.tp}, {"pp", layout.pp}, {"dp", layout.dp}, {"gpus", layout.gpus()}});
 }

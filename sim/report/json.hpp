@@ -4,6 +4,7 @@
 #include <string>
 
 #include "loads/metrics.hpp"
+#include "sim/deployment/confidence.hpp"
 #include "sim/deployment/deployment.hpp"
 
 /// Private to this folder's source files, so that others need not compile the JSON library.
@@ -20,6 +21,9 @@ Json findings_json(const std::vector<Finding>& findings);
 
 /// The keys that every command's result starts with.
 Json verdict_json(Verdict verdict, const std::vector<Finding>& findings, const Model& model);
+
+Json bands_json(const ErrorBands& bands);
+Json confidence_json(const Confidence& confidence);
 
 void add_layout(Json& json, const Layout& layout);
 void add_replica(Json& json, const Replica& replica);

@@ -35,6 +35,7 @@ Json layout_json(const PlannedLayout& planned, const PlanReport& report) {
     if (planned.figures) add_latencies(json, planned.figures->metrics);
     json["bottleneck"] = planned.figures ? Json(planned.figures->bottleneck) : Json();
     json["simulated_whole"] = planned.is_simulated_whole;
+    json["too_close_to_call"] = planned.is_too_close_to_call;
     const LaunchLine launch = vllm_launch_line(*report.request.setup, planned.layout);
     json["launch"] = launch.command;
     json["launch_notes"] = launch.notes;
@@ -48,7 +49,10 @@ std::string as_json(const SimulationReport& report) {
     Json json = verdict_json(report.simulation.verdict, report.simulation.findings, deployment.setup->model);
     add_layout(json, deployment.layout);
     json["culprit_ranks"] = report.simulation.culprit_ranks;
-    if (report.simulation.figures) add_figures(json, *report.simulation.figures);
+    if (report.simulation.figures) {
+        add_figures(json, *report.simulation.figures);
+        json["accuracy"] = confidence_json(confidence_in(*deployment.setup, deployment.layout.gpus()));
+    }
     if (!deployment.replicas.empty()) add_replica(json, deployment.tightest_replica());
     json["assumptions"] = report.assumptions;
     return dumped(json);
@@ -57,6 +61,8 @@ std::string as_json(const SimulationReport& report) {
 std::string as_json(const PlanReport& report) {
     Json json = verdict_json(report.verdict(), report.findings, report.request.setup->model);
     json["assumptions"] = report.assumptions;
+    const Setup& setup = *report.request.setup;
+    json["accuracy"] = confidence_json(confidence_in(setup, std::ssize(setup.gpus)));
     json["layouts"] = Json::array();
     for (const PlannedLayout& planned : report.layouts) json["layouts"].push_back(layout_json(planned, report));
     return dumped(json);

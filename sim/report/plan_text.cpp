@@ -29,6 +29,15 @@ std::string winner_text(const PlanReport& report) {
                     report.request.load_is_given ? "the fewest that carry this load; it can take" : "up to",
                     best.max_request_rate, best.figures.value().bottleneck, printable(launch.command));
     for (const std::string& note : launch.notes) text += "  # " + note + "\n";
+    constexpr std::size_t most_rivals = 3;
+    std::vector<std::string> rivals;
+    for (const PlannedLayout& planned : report.layouts) {
+        if (!planned.is_too_close_to_call) continue;
+        if (rivals.size() <= most_rivals)
+            rivals.push_back(rivals.size() < most_rivals ? describe_layout(planned.layout) : "and more");
+    }
+    if (!rivals.empty())
+        text += fmt::format("\nToo close to call, so measure these too: {}.\n", fmt::join(rivals, "; "));
     return text;
 }
 
@@ -131,7 +140,8 @@ std::string as_text(const PlanReport& report) {
                         describe_targets(request.targets));
     text += list_findings(report.findings);
     if (report.verdict() == Verdict::ok) {
-        text += winner_text(report) + list_findings(report.layouts.front().findings) + ranking_table(report);
+        text += winner_text(report) + list_findings(report.layouts.front().findings) + ranking_table(report) +
+                describe_confidence(confidence_in(*request.setup, std::ssize(request.setup->gpus)));
     } else {
         text += report.verdict() == Verdict::misses_targets ? "\nNo layout meets the targets.\n"
                                                             : "\nNo layout runs.\n";

@@ -10,6 +10,9 @@
 
 namespace rankcast {
 
+struct Calibration;
+struct Validation;
+
 struct SimulationReport {
     const Deployment& deployment;
     const Load& load;
@@ -42,6 +45,15 @@ struct RunReport {
     Shown shown = Shown::nothing;  ///< of each output, in the text
 };
 
+struct CalibrationReport {
+    const Calibration& calibration;
+    std::string path;  ///< of the profile
+};
+
+std::string as_text(const CalibrationReport& report);
+std::string as_json(const CalibrationReport& report);
+std::string as_text(const Validation& validation);
+std::string as_json(const Validation& validation);
 std::string as_text(const RunReport& report);
 std::string as_json(const RunReport& report);
 std::string as_text(const SimulationReport& report);

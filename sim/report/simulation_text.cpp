@@ -27,7 +27,10 @@ std::string as_text(const SimulationReport& report) {
                         describe_requests(report.load), describe_pace(report.load),
                         name_in(verdict_names, report.simulation.verdict));
     text += list_findings(report.simulation.findings);
-    if (report.simulation.figures) text += figures_text(*report.simulation.figures);
+    if (report.simulation.figures) {
+        text += figures_text(*report.simulation.figures) +
+                describe_confidence(confidence_in(*deployment.setup, deployment.layout.gpus()));
+    }
     if (!deployment.replicas.empty() && (report.simulation.figures || report.simulation.verdict == Verdict::fails))
         text += memory_table(deployment);
     return text + list_assumptions(report.assumptions);

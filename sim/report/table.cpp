@@ -32,4 +32,8 @@ std::string rounded(double value) {
     return fmt::format("{:.{}f}", value, 2 - static_cast<int>(std::floor(std::log10(value))));
 }
 
+std::string percent(double fraction) {
+    return fmt::format("{:.1f}%", 100 * fraction);
+}
+
 }  // namespace rankcast

@@ -15,4 +15,7 @@ std::string format_table(std::string_view alignment, const std::vector<TableRow>
 /// A measured quantity with about three significant digits and no exponent: 0.0123, 12.3, 12,345.
 std::string rounded(double value);
 
+/// A fraction as `12.3%`.
+std::string percent(double fraction);
+
 }  // namespace rankcast

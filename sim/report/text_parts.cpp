@@ -65,6 +65,22 @@ std::string describe_throughput(const Metrics& metrics, std::int64_t steps, std:
     return text;
 }
 
+std::string describe_confidence(const Confidence& confidence) {
+    constexpr std::array<std::string_view, 3> bases{"inherits its curves", "was measured",
+                                                    "is calibrated by your profile"};
+    std::vector<std::string> gpus;
+    for (const auto& [name, basis] : confidence.gpus)
+        gpus.push_back(fmt::format("the {} {}", name, name_in(bases, basis)));
+    const std::string text = fmt::format("\nAccuracy: {}.\n", fmt::join(gpus, ", "));
+    if (!confidence.bands)
+        return text + "  CPUs have no error band; `rankcast validate --backend cpu` measures the error here.\n";
+    const auto& [speed, ttft, ratio] = *confidence.bands;
+    return text + fmt::format(
+                      "  Half of such predictions were within {:.0f}% on speed and {:.0f}% on TTFT, and nine in "
+                      "ten within {:.0f}% and {:.0f}%.\n",
+                      100 * speed.median, 100 * ttft.median, 100 * speed.p90, 100 * ttft.p90);
+}
+
 std::string memory_table(const Deployment& deployment) {
     const Replica& replica = deployment.tightest_replica();
     const auto gibibytes = [](std::int64_t bytes) {

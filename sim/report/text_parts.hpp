@@ -5,6 +5,7 @@
 
 #include "loads/load.hpp"
 #include "loads/metrics.hpp"
+#include "sim/deployment/confidence.hpp"
 #include "sim/deployment/deployment.hpp"
 
 /// What the commands' texts have in common.
@@ -20,6 +21,8 @@ std::string describe_pace(const Load& load);
 
 std::string describe_throughput(const Metrics& metrics, std::int64_t steps, std::int64_t preemptions);
 std::string latency_table(const Metrics& metrics);
+/// A line or two on how wrong the figures may be, and why.
+std::string describe_confidence(const Confidence& confidence);
 /// The budget of each stage of the tightest replica.
 std::string memory_table(const Deployment& deployment);
 

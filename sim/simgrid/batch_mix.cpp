@@ -29,7 +29,7 @@ void BatchMix::add(const BatchHeader& header, int steps, double elapsed_s, std::
     sums.kind.elapsed_s += elapsed_s;
     sums.kind.first_token_waits_s += elapsed_s * awaiting_first_token_;
     sums.kind.later_token_waits_s += elapsed_s * awaiting_later_tokens_;
-    sums.steps += steps;
+    sums.kind.steps += steps;
     sums.tokens += std::int64_t{header.tokens} * steps;
     sums.prompts += std::int64_t{header.sequences - header.decodes} * steps;
     sums.decodes += std::int64_t{header.decodes} * steps;
@@ -46,15 +46,17 @@ std::vector<BatchKind> BatchMix::kinds() const {
     std::vector<BatchKind> kinds;
     for (const auto& entry : sums_) {
         const Sums& sums = entry.second;
-        const auto mean = [&](std::int64_t sum) { return static_cast<int>((sum + sums.steps / 2) / sums.steps); };
+        const auto mean = [&](std::int64_t sum) {
+            return static_cast<int>((sum + sums.kind.steps / 2) / sums.kind.steps);
+        };
         kinds.push_back(sums.kind);
         kinds.back().mean = {.kind = BatchHeader::Kind::serve,
                              .tokens = mean(sums.tokens),
                              .sequences = mean(sums.prompts) + mean(sums.decodes),
                              .decodes = mean(sums.decodes),
                              .samples = mean(sums.samples),
-                             .full = mean_of(sums.full, sums.steps),
-                             .windowed = mean_of(sums.windowed, sums.steps)};
+                             .full = mean_of(sums.full, sums.kind.steps),
+                             .windowed = mean_of(sums.windowed, sums.kind.steps)};
     }
     return kinds;
 }

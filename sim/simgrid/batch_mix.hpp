@@ -12,13 +12,14 @@ namespace rankcast {
 /// Batches of about one shape, and what they added to a run's figures.
 struct BatchKind {
     BatchHeader mean;
+    std::int64_t steps = 0;
     double elapsed_s = 0;
     double first_token_waits_s = 0;  ///< summed over the requests that had no token yet
     double later_token_waits_s = 0;  ///< summed over those that had
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(mean, elapsed_s, first_token_waits_s, later_token_waits_s);
+        archive(mean, steps, elapsed_s, first_token_waits_s, later_token_waits_s);
     }
 };
 
@@ -34,7 +35,6 @@ public:
 private:
     struct Sums {
         BatchKind kind;
-        std::int64_t steps = 0;
         std::int64_t tokens = 0;
         std::int64_t prompts = 0;
         std::int64_t decodes = 0;

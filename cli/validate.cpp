@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/inputs.hpp"
+#include "cli/this_host.hpp"
+#include "sim/report/reports.hpp"
+#include "sim/validate/validation.hpp"
+
+namespace rankcast {
+namespace {
+
+bool has_any(const Settings& settings, std::initializer_list<const char*> names) {
+    return std::any_of(names.begin(), names.end(),
+                       [&](const char* name) { return settings.find(name).has_value(); });
+}
+
+std::vector<Layout> read_layouts(const Settings& settings, const Model& model, const ThisHost& host) {
+    if (!has_any(settings, {"tp", "pp", "dp"})) return layouts_to_try(model, host.timed_ranks());
+    const Layout layout = read_layout(settings);
+    if (layout.gpus() <= host.most_ranks) return {layout};
+    throw InputError("validate",
+                     fmt::format("the layout has {}, and this host has cores for {}",
+                                 counted(layout.gpus(), "rank"), host.most_ranks),
+                     "choose a smaller layout, since ranks that share a core cannot be timed");
+}
+
+std::vector<std::pair<std::string, LoadSpec>> read_loads(const Settings& settings) {
+    if (!has_any(settings,
+                 {"input-len", "output-len", "requests", "num-prompts", "request-rate", "max-concurrency"}))
+        return usual_loads();
+    // The default of the other commands would take a CPU hours.
+    settings.required("num-prompts", "8");
+    return {{"as given", read_load_spec(settings)}};
+}
+
+Validation validate_this_host(const Settings& settings) {
+    const ThisHost host(settings);
+    const std::optional<std::string> profile_path = output_path(settings, "output");
+    const std::vector<Profile> profiles = read_profiles(settings);
+    if (profile_path && !profiles.empty())
+        settings.required("output", "").refuse("with --profile, nothing is calibrated", "leave out one of the two");
+    const std::optional<Field> format = settings.find("load-format");
+    Trial trial{.model = settings.find("model").value_or(Field{"HuggingFaceTB/SmolLM2-135M-Instruct", "--model"}),
+                .has_dummy_weights =
+                    format ? format->index_in({"dummy", "auto", "safetensors"}) == 0 : !settings.find("model"),
+                .load = usual_loads().front().second};
+    const Model model = host.model_of(trial);
+    std::vector<Trial> trials;
+    for (const Layout& layout : read_layouts(settings, model, host)) {
+        trial.layout = layout;
+        for (const auto& load : read_loads(settings)) {
+            std::tie(trial.name, trial.load) = load;
+            trials.push_back(trial);
+        }
+    }
+    Validation validation = validate_on(host.hardware(), model, trials, profiles, host.rounds);
+    if (const std::optional<Calibration>& made = validation.calibration; made && profile_path)
+        write_text_file(*profile_path, write_profile(made->gpu(), made->curves, made->engine));
+    return validation;
+}
+
+}  // namespace
+
+Outcome validate_command(const Settings& settings) {
+    refuse_operands(settings);
+    const std::optional<Field> table = settings.find("measurements");
+    for (const char* name : {"backend", "model", "tp", "pp", "dp", "output"}) {
+        if (table && settings.is_on_command_line(name))
+            settings.required(name, "").refuse("a table is scored as it stands",
+                                               "leave out this or --measurements");
+    }
+    if (!table && !settings.find("backend"))
+        throw InputError("validate", "there is nothing to compare with",
+                         "give --backend cpu, or --measurements FILE");
+    const Validation validation = table ? validate_table(read_measurements(table->path()), read_profiles(settings))
+                                        : validate_this_host(settings);
+    return {settings.is_on("json") ? as_json(validation) : as_text(validation), validation.verdict};
+}
+
+}  // namespace rankcast

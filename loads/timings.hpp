@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "engine/core/operation.hpp"
+
+/// What the real engine measures of itself, for the cost model to be fitted to and held against.
+namespace rankcast {
+
+/// `ends` are the embedding, the output head and sampling. `waiting` is all the rest of a run: other stages, the
+/// front end, and having no work.
+enum class Phase { attention, mlp, ends, collectives, waiting };
+inline constexpr std::array<std::string_view, 5> phase_names{"attention", "mlp", "ends", "collectives", "waiting"};
+
+/// By `Phase`.
+using PhaseSeconds = std::array<double, phase_names.size()>;
+
+inline Phase phase_of(const Op& op) {
+    if (op.kind == OpKind::collective && op.payload != Payload::none) return Phase::collectives;
+    if (op.kind != OpKind::compute) return Phase::waiting;
+    if (op.kernel == Kernel::attention) return Phase::attention;
+    return op.kernel == Kernel::mlp ? Phase::mlp : Phase::ends;
+}
+
+/// One compute operation of a whole model, on one rank.
+struct KernelTiming {
+    int shape = 0;  ///< in `timed_shapes`
+    Kernel kernel = Kernel::embed;
+    BatchHeader batch;
+    bool is_crowded = false;  ///< the host's other ranks ran the same meanwhile
+    double seconds = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(shape, kernel, batch, is_crowded, seconds);
+    }
+};
+
+/// One collective, or a send, among the first `ranks` GPUs of a cluster.
+struct TransferTiming {
+    Op op;  ///< its width is all that a rank contributes, in 16-bit values
+    int ranks = 0;
+    int nodes = 1;  ///< over which they are spread evenly
+    double seconds = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(op, ranks, nodes, seconds);
+    }
+};
+
+inline Op transfer_of(OpKind kind, Collective collective, std::int64_t values) {
+    return {.kind = kind,
+            .collective = collective,
+            .payload = Payload::layer_output,
+            .width = static_cast<std::uint64_t>(values)};
+}
+
+/// One round of the microbenchmarks. Every round on a host has the same entries in the same order.
+struct HardwareTimings {
+    std::vector<KernelTiming> kernels;
+    std::vector<TransferTiming> transfers;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(kernels, transfers);
+    }
+};
+
+}  // namespace rankcast

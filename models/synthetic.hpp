@@ -1,0 +1,37 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <array>
+#include <string>
+
+namespace rankcast {
+
+/// A Llama that nobody trained, to be run on dummy weights.
+struct SyntheticShape {
+    int layers;
+    int hidden;
+    int heads;
+    int kv_heads;
+    int head_size;
+    int mlp_width;
+    int vocabulary;
+
+    std::string config_json() const {
+        return fmt::format(
+            R"({{"model_type": "llama", "num_hidden_layers": {}, "hidden_size": {}, "num_attention_heads": {}, )"
+            R"("num_key_value_heads": {}, "head_dim": {}, "intermediate_size": {}, "vocab_size": {}, )"
+            R"("tie_word_embeddings": true, "max_position_embeddings": 4096}})",
+            layers, hidden, heads, kv_heads, head_size, mlp_width, vocabulary);
+    }
+};
+
+/// What the microbenchmarks time: narrow, middling and wide layers. Each model has over 200 MB of weights, so that
+/// they come from memory as a real model's do.
+inline constexpr std::array<SyntheticShape, 3> timed_shapes{
+    {{32, 512, 8, 2, 64, 1408, 24'000}, {11, 896, 8, 4, 128, 2048, 24'000}, {3, 1536, 12, 4, 96, 4096, 24'000}}};
+
+/// Small enough to start at once, under any layout up to TP4 x PP4.
+inline constexpr SyntheticShape tiny_shape{4, 64, 8, 4, 8, 128, 256};
+
+}  // namespace rankcast

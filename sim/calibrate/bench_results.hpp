@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loads/load.hpp"
+
+namespace rankcast {
+
+/// One run of `vllm bench serve`, as it saved it.
+struct BenchResult {
+    std::string place;
+    std::optional<Field> model;
+    /// By `tp`, `pp` and `dp`, if the user had them saved as metadata.
+    std::map<std::string, int> layout;
+    /// Without lengths, unless `has_lengths`; they are then the means.
+    LoadSpec load;
+    bool has_lengths = false;
+    /// The prompt and output tokens of each request that was answered, if they were saved.
+    std::vector<std::pair<int, int>> lengths;
+    std::map<std::string, double> figures;  ///< those that are fitted, by their keys
+    std::vector<Finding> warnings;
+};
+
+bool is_bench_results(std::string_view text);
+
+/// Reads one JSON object, several in a row, or a list of them.
+std::vector<BenchResult> parse_bench_results(const std::string& text, const std::string& path);
+
+}  // namespace rankcast

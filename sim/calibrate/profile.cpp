@@ -1,0 +1,93 @@
+#include "sim/calibrate/profile.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/text.hpp"
+#include "topologies/load.hpp"
+
+namespace rankcast {
+namespace {
+
+std::string yaml_quoted(const std::string& text) {
+    return "'" + boost::replace_all_copy(text, "'", "''") + "'";
+}
+
+std::optional<Field> optional_field(const Yaml& map, std::string_view key) {
+    return map.find(key) != nullptr ? std::optional(map[key]) : std::nullopt;
+}
+
+}  // namespace
+
+Profile::Profile(Yaml file) : file_(std::move(file)) {
+    require_format_version(file_);
+    file_.allow_only({"version", "gpu", "curves", "engine", "engine-version", "costs"});
+    file_.require_values();
+    // Read once here, so that a fault is refused even if that part does not apply.
+    file_.at("gpu").field();
+    if (const Yaml* curves = file_.find("curves")) read_gpu_curves(*curves, {});
+    if (const Yaml* costs = file_.find("costs")) {
+        load_engine_profile(file_["engine"], engine_version());
+        read_parameters<EngineCosts>(*costs);
+    }
+}
+
+std::optional<Field> Profile::engine() const {
+    return optional_field(file_, "engine");
+}
+
+std::optional<Field> Profile::engine_version() const {
+    return optional_field(file_, "engine-version");
+}
+
+const GpuSheet* Profile::sheet_in(const Cluster& cluster) const {
+    for (GpuId gpu = 0; gpu < cluster.gpu_count(); ++gpu) {
+        const GpuSheet& sheet = *cluster.gpu(gpu).sheet;
+        if (name_key(sheet.name) == name_key(file_["gpu"].text)) return &sheet;
+    }
+    return nullptr;
+}
+
+void Profile::apply_to(const Cluster& cluster, CurveLibrary& curves, EngineProfile& engine,
+                       std::vector<std::string>& notes) const {
+    const GpuSheet* sheet = sheet_in(cluster);
+    if (sheet == nullptr) {
+        file_["gpu"].refuse(fmt::format("the profile is for the {}, and the cluster is {}",
+                                        printable(file_["gpu"].text), describe_nodes(cluster)),
+                            "leave out this profile, or calibrate on these GPUs");
+    }
+    GpuCurves own = curves.for_gpu(*sheet);
+    if (const Yaml* numbers = file_.find("curves")) {
+        own = read_gpu_curves(*numbers, own);
+        own.is_measured |= numbers->find("matmul-16-bit") != nullptr;
+    }
+    curves.calibrated[sheet->name] = own;
+
+    const Yaml* costs = file_.find("costs");
+    if (costs == nullptr) return;
+    const EngineProfile fitted = load_engine_profile(file_["engine"], engine_version());
+    if (fitted.name == engine.name && fitted.runtime == engine.runtime) {
+        engine.costs = read_parameters(*costs, engine.costs);
+    } else {
+        notes.push_back(fmt::format("The profile's costs are those of {}{}{}, and are not applied to this engine.",
+                                    fitted.name, fitted.version.empty() ? "" : " ", fitted.version));
+    }
+}
+
+std::string write_profile(const GpuSheet& gpu, const GpuCurves& curves, const EngineProfile& engine) {
+    std::string text = fmt::format("# From `rankcast calibrate`. Give it to --profile.\nversion: 1\ngpu: {}\n",
+                                   yaml_quoted(gpu.name));
+    if (const std::string lines = write_changed_curves_whole(curves, curves_for(gpu), "  "); !lines.empty())
+        text += "curves:\n" + lines;
+    const std::optional<Field> version =
+        engine.version.empty() ? std::nullopt : std::optional(Field{engine.version});
+    const std::string costs =
+        write_parameters(engine.costs, load_engine_profile({engine.name}, version).costs, "\n  ");
+    if (costs.empty()) return text;
+    text += fmt::format("engine: {}\n", engine.name);
+    if (version) text += fmt::format("engine-version: {}\n", yaml_quoted(engine.version));
+    return text + "costs:\n  " + costs + "\n";
+}
+
+}  // namespace rankcast

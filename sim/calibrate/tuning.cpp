@@ -1,0 +1,47 @@
+#include "sim/calibrate/tuning.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/statistics.hpp"
+#include "sim/calibrate/calibration.hpp"
+
+namespace rankcast {
+
+void Tuning::add_number(double& number, double lowest, double highest, double spread) {
+    // A prior on a logarithm cannot be centred on zero.
+    const double least_estimate = lowest > 0 ? lowest : highest / 1000;
+    numbers_.push_back(&number);
+    unknowns_.push_back({lowest, highest, std::clamp(number, least_estimate, highest), spread});
+}
+
+FitSummary Tuning::fit(const std::string& subject, const std::function<std::vector<double>()>& log_errors,
+                       const FitOptions& options) {
+    const std::vector<double> before = log_errors();
+    const auto errors_at = [&](const std::vector<double>& values) {
+        for (std::size_t index = 0; index < values.size(); ++index) *numbers_[index] = values[index];
+        return log_errors();
+    };
+    return {subject, static_cast<int>(before.size()), median_error(before),
+            median_error(errors_at(fit_bounded(unknowns_, errors_at, options)))};
+}
+
+double median_error(std::vector<double> log_errors) {
+    for (double& error : log_errors) error = std::abs(std::expm1(error));
+    return median_of(log_errors);
+}
+
+void warn_of_poor_fits(Calibration& calibration) {
+    constexpr double poor_error = 0.15;
+    for (const FitSummary& fit : calibration.fits) {
+        if (fit.error_after < poor_error) continue;
+        calibration.findings.push_back(
+            {"poor-fit", Severity::warning,
+             fmt::format("The {} are still off by {:.0f}%, so the model does not describe them well.", fit.subject,
+                         100 * fit.error_after),
+             "check that the topology, the network's rate and the server's flags are those of the measurement"});
+    }
+}
+
+}  // namespace rankcast

@@ -1,0 +1,38 @@
+#include "sim/validate/trials.hpp"
+
+#include "models/shard.hpp"
+
+namespace rankcast {
+
+std::vector<Layout> layouts_to_try(const Model& model, int most_ranks) {
+    std::vector<Layout> layouts;
+    for (int ranks = 1; ranks <= most_ranks; ranks *= 2) {
+        for (int tp = ranks; tp >= 1; tp /= 2) {
+            if (tensor_split_faults(model, tp).empty() && ranks / tp <= model.layers)
+                layouts.push_back({tp, ranks / tp});
+        }
+    }
+    return layouts;
+}
+
+std::vector<std::pair<std::string, LoadSpec>> usual_loads() {
+    return {
+        {"one at a time",
+         {.input_tokens = {100, 100}, .output_tokens = {32, 32}, .count = 2, .max_concurrency = 1}},
+        {"a burst", {.input_tokens = {16, 48}, .output_tokens = {16, 40}, .count = 14}},
+        {"four clients", {.input_tokens = {80, 280}, .output_tokens = {6, 18}, .count = 8, .max_concurrency = 4}}};
+}
+
+std::vector<Trial> hang_trials(const std::string& config_path) {
+    const auto trial = [&](const char* name, const LaunchRules& launch) {
+        return Trial{
+            name,  {config_path}, true, {2, 2}, {.input_tokens = {5, 5}, .output_tokens = {3, 3}, .count = 2},
+            launch};
+    };
+    const std::vector<int> renumbered{0, 1, 3, 2};
+    return {trial("drivers by position", {renumbered, {}, DriverSelection::by_position}),
+            trial("drivers by rank", {renumbered, {}, DriverSelection::by_rank}),
+            trial("stream on rank 0", {.stream_consumers = StreamConsumers::rank0})};
+}
+
+}  // namespace rankcast

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/core/assignment.hpp"
+#include "loads/load.hpp"
+#include "models/model.hpp"
+
+namespace rankcast {
+
+/// A deployment of our own engine under a load, to be both predicted and run.
+struct Trial {
+    std::string name;  ///< of its load, or of its fault
+    Field model;
+    bool has_dummy_weights = false;
+    Layout layout;
+    LoadSpec load;
+    LaunchRules launch;
+};
+
+/// Every TP x PP of up to `most_ranks` ranks, in powers of two, that the model allows.
+std::vector<Layout> layouts_to_try(const Model& model, int most_ranks);
+
+/// Short loads that between them cover latency, batching, and prefill mixed with decode.
+std::vector<std::pair<std::string, LoadSpec>> usual_loads();
+
+/// Two that should hang and one that should not, on the model of `tiny_shape` at `config_path`.
+std::vector<Trial> hang_trials(const std::string& config_path);
+
+}  // namespace rankcast
