@@ -8,7 +8,7 @@ ORDERING = ("sync", "event_record", "event_wait")
 
 
 def pick(draft, kinds):
-    """One statement that starts with one of these operations, as its rank's statements and its index; or nothing."""
+    """At most one statement that starts with one of these operations, as its rank's statements and its index."""
     places = [
         (statements, index)
         for statements in draft.statements
@@ -97,6 +97,13 @@ def make_lazy(draft):
     draft.lazy.add(draft.random.choice(list(draft.members)))
 
 
+def create_in_another_order(draft):
+    for statements, index in pick(draft, ("group_start",)):
+        calls = [call for call in statements[index] if call["op"] in CALLS]
+        statements[index][1:-1] = sorted(calls, key=lambda call: call["comm"] == calls[0]["comm"])
+        draft.lazy |= {call["comm"] for call in calls}
+
+
 def sync_in_capture(draft):
     for statements, index in pick(draft, ("capture_begin",)):
         statements[index].insert(-1, {"op": "sync"})
@@ -161,7 +168,7 @@ def never_leave(draft):
 
 WEIGHTS = {
     swap_neighbours: 5,
-    send_before_receiving: 6,
+    send_before_receiving: 8,
     drop_kernel: 1,
     drop_ordering: 4,
     repeat_kernel: 1,
@@ -171,7 +178,8 @@ WEIGHTS = {
     change_call: 2,
     ungroup: 3,
     reverse_group: 3,
-    make_lazy: 2,
+    make_lazy: 1,
+    create_in_another_order: 3,
     sync_in_capture: 5,
     bypass_graph: 1,
     rename_graph: 1,

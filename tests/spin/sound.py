@@ -127,6 +127,11 @@ class Draft:
     def mixed_group(self, ranks):
         self.launch_as_groups([call for _ in range(self.random.randint(2, 3)) for call in self.any_calls(ranks)])
 
+    def group_across_communicators(self, ranks):
+        pair = self.random.sample(self.members[self.comm_within(ranks)], 2)
+        comms = [comm for comm, members in self.members.items() if set(pair) <= set(members) <= set(ranks)]
+        self.launch_as_groups([call for comm in comms for call in self.transfer_calls(comm, pair)])
+
     def graph(self, ranks):
         graph = self.name("g")
         calls = [call for _ in range(self.random.randint(1, 2)) for call in self.any_calls(ranks)]
@@ -144,12 +149,31 @@ class Draft:
                 self.add([rank], {"op": "graph_launch", "graph": graph, "stream": self.next_stream(rank)})
 
     def straight(self, ranks):
-        blocks = (self.single, self.round_trip, self.ring, self.mixed_group, self.graph)
-        self.random.choices(blocks, (10, 3, 1, 2, 2))[0](ranks)
+        blocks = (
+            self.single,
+            self.round_trip,
+            self.ring,
+            self.mixed_group,
+            self.group_across_communicators,
+            self.graph,
+        )
+        self.random.choices(blocks, (10, 4, 1, 2, 2, 2))[0](ranks)
 
     def block(self, ranks):
-        blocks = (self.straight, self.agreed_branch, self.own_branch)
-        self.random.choices(blocks, (8, 1, 1))[0](ranks)
+        blocks = (self.straight, self.agreed_branch, self.own_branch, self.head_start)
+        self.random.choices(blocks, (16, 2, 2, 1))[0](ranks)
+
+    def head_start(self, ranks):
+        """One rank's kernel is pending while its host syncs another stream and meets the others."""
+        comm = self.comm_within(ranks)
+        calls = self.collective_calls(comm)
+        rank, call = calls.pop(self.random.randrange(len(calls)))
+        self.launch_each([(rank, call)])
+        other = self.random.choice([stream for stream in STREAMS if stream != self.last_stream[rank]])
+        self.add([rank], {"op": "sync", "stream": other})
+        met = self.name("met")
+        self.add(self.members[comm], {"op": "choice", "to": [met], "comm": comm, "name": "meet"}, label(met))
+        self.launch_each(calls)
 
     def agreed_branch(self, ranks):
         comm = self.comm_within(ranks)
