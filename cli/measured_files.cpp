@@ -64,6 +64,11 @@ Calibration start_calibration(const Settings& settings) {
     }
     CurveLibrary curves = built_in_curves();
     calibration.engine = read_engine(settings, calibration.cluster, curves, assumptions);
+    for (const Profile& profile : read_profiles(settings)) {
+        if (profile.has_costs_for(calibration.engine) || !profile.engine()) continue;
+        profile.engine().value().refuse("a profile holds one engine's costs, so these would be lost",
+                                        "leave out --profile, or --engine and --engine-version");
+    }
     calibration.curves = curves.for_gpu(calibration.gpu());
     calibration.assumptions = assumptions;
     return calibration;
@@ -84,6 +89,15 @@ Layout layout_of(const BenchResult& result, const Settings& settings, const Clus
         return result.layout.at(name);
     };
     return {ranks("tp"), ranks("pp"), ranks("dp")};
+}
+
+void require_one_model(const std::vector<BenchResult>& results) {
+    std::set<std::string> names;
+    for (const BenchResult& result : results) {
+        if (!result.model || !names.insert(result.model->text).second || names.size() == 1) continue;
+        result.model->refuse("the results are of several models, and --model names one",
+                             "leave out --model, or fit one model's at a time");
+    }
 }
 
 std::vector<Measurement> measurements_of(const BenchResult& result, const Settings& settings,
@@ -117,15 +131,9 @@ Calibration calibrate_on_files(const Settings& given, const std::string& output_
     std::vector<TransferTiming> timings;
     for (const auto& [path, run] : files.tables) append(timings, timings_in(run, path, calibration));
     std::vector<Measurement> measurements;
-    for (const BenchResult& result : files.results) {
-        if (!settings.find("model") || !result.model || !files.results.front().model ||
-            result.model->text == files.results.front().model->text) {
-            append(measurements, measurements_of(result, settings, calibration));
-        } else {
-            result.model->refuse("the results are of several models, and --model names one",
-                                 "leave out --model, or fit one model's at a time");
-        }
-    }
+    if (settings.find("model")) require_one_model(files.results);
+    for (const BenchResult& result : files.results)
+        append(measurements, measurements_of(result, settings, calibration));
     if (timings.empty() && measurements.empty()) {
         throw InputError(printable(given.operands().front()),
                          "there is no table of all_reduce, all_gather or sendrecv on two or more GPUs",

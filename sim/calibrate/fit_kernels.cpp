@@ -57,20 +57,22 @@ void fit_kernels(std::vector<KernelTiming> timings, Calibration& calibration) {
         std::vector<double> errors;
         for (const KernelTiming& timing : timings) {
             const KernelCost& cost = costs[2 * timing.shape + (timing.is_crowded ? 1 : 0)];
-            // Sampling is a hundredth of a step, and must not bend the rates that the products set.
-            const double weight = timing.kernel == Kernel::sample ? 0.1 : 1;
-            errors.push_back(weight * std::log(cost.of(timing.kernel, timing.batch).total_s() / timing.seconds));
+            errors.push_back(std::log(cost.of(timing.kernel, timing.batch).total_s() / timing.seconds));
             if (getenv("DBG"))
                 fmt::print(stderr, "{} {} {} t{} s{} c{} {:.1f}us {:+.3f}\n", timing.shape, (int)timing.kernel,
                            timing.is_crowded, timing.batch.tokens, timing.batch.sequences,
                            timing.batch.full.decode_context_tokens + timing.batch.full.prefill_context_tokens,
-                           timing.seconds * 1e6, errors.back() / weight);
+                           timing.seconds * 1e6, errors.back());
         }
         return errors;
     };
+    // Sampling is a hundredth of a step, and must not bend the rates that the products set.
+    std::vector<double> tolerances(timings.size());
+    std::transform(timings.begin(), timings.end(), tolerances.begin(),
+                   [](const KernelTiming& timing) { return timing.kernel == Kernel::sample ? 0.5 : 0.05; });
     unsetenv("DBG");
     calibration.fits.push_back(
-        tuning_of_cpu(calibration.curves, calibration.engine.costs).fit("kernels", log_errors, {.weight = 10}));
+        tuning_of_cpu(calibration.curves, calibration.engine.costs).fit("kernels", log_errors, tolerances));
     if (getenv("DEBUG_FIT")) {
         setenv("DBG", "1", 1);
         log_errors();

@@ -53,10 +53,14 @@ void fit_serving(std::vector<Measurement> results, Calibration& calibration) {
     };
     FitSummary summary{"serving results", static_cast<int>(results.size()), median_error(log_errors())};
     Tuning tuning = tuning_of(calibration.engine.costs);
+    // A TTFT hangs on the order in which requests happened to arrive.
+    std::vector<double> tolerances(results.size());
+    std::transform(results.begin(), results.end(), tolerances.begin(),
+                   [](const Measurement& result) { return result.is_ttft() ? 0.2 : 0.04; });
     // Other costs make other batches, so fitting and simulating take turns.
     constexpr int rounds = 3;
     for (int round = 0; round < rounds; ++round) {
-        tuning.fit(summary.subject, log_errors, {.outlier_scale = 0.05});
+        tuning.fit(summary.subject, log_errors, tolerances);
         models = simulate_all(results, calibration);
     }
     summary.error_after = median_error(log_errors());

@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "sim/calibrate/calibration.hpp"
 #include "sim/cost/traffic_cost.hpp"
+#include "topologies/device_names.hpp"
 #include "topologies/load.hpp"
 
 namespace rankcast {
@@ -35,21 +36,32 @@ TrafficCost cost_of(const TransferTiming& timing, const Calibration& calibration
     return TrafficCost::of_transfers(calibration.cluster, gpus, receivers, calibration.curves, {});
 }
 
-Tuning tuning_of(Medium medium, Calibration& calibration) {
+Tuning tuning_of(Medium medium, const std::vector<PricedTiming>& timings, Calibration& calibration) {
+    // Large messages alone would trade the latency, which rules decoding, for a slightly better rate.
+    const bool shows_latency = std::any_of(timings.begin(), timings.end(), [](const PricedTiming& priced) {
+        constexpr int small_values = 32'768;
+        return priced.timing.op.width <= small_values;
+    });
     GpuCurves& curves = calibration.curves;
     Tuning tuning;
     if (medium == Medium::network) {
         NetworkCurve& network = curves.networks.at(static_cast<std::size_t>(calibration.cluster.transport()));
-        tuning.add(network, {&NetworkCurve::hop_us, &NetworkCurve::efficiency}, 1);
+        if (shows_latency) tuning.add(network, {&NetworkCurve::hop_us}, 1);
+        tuning.add(network, {&NetworkCurve::efficiency}, 1);
         return tuning;
     }
     CollectiveCurve& curve = medium == Medium::fabric ? curves.fabric_nccl
                              : medium == Medium::pcie ? curves.pcie_nccl
                                                       : curves.host_memory_nccl;
+    if (medium != Medium::fabric) {
+        // Other machines' host bridges set a cap, which the efficiency of this one takes over.
+        curve.group_efficiency = curve.pcie_efficiency(3, calibration.gpu().pcie_bytes_per_s);
+        curve.host_bridge_gb_per_s = CollectiveCurve().host_bridge_gb_per_s;
+    }
+    if (shows_latency) tuning.add(curve, {&CollectiveCurve::start_up_us, &CollectiveCurve::hop_us}, 1);
     tuning.add(curve,
-               {&CollectiveCurve::start_up_us, &CollectiveCurve::hop_us, &CollectiveCurve::large_message_us,
-                &CollectiveCurve::large_message_mib, &CollectiveCurve::pair_efficiency,
-                &CollectiveCurve::group_efficiency, &CollectiveCurve::host_bridge_gb_per_s},
+               {&CollectiveCurve::large_message_us, &CollectiveCurve::large_message_mib,
+                &CollectiveCurve::pair_efficiency, &CollectiveCurve::group_efficiency},
                1);
     return tuning;
 }
@@ -57,6 +69,15 @@ Tuning tuning_of(Medium medium, Calibration& calibration) {
 /// The ranks and nodes of `run`, which the cluster must be able to hold.
 TransferTiming placed(const NcclRun& run, const std::string& place, Calibration& calibration) {
     const Cluster& cluster = calibration.cluster;
+    const std::optional<std::string> named = gpu_named_by_driver(run.device);
+    // A data sheet of the user's may well describe a GPU that we know under another name.
+    if (named && named != calibration.gpu().name &&
+        gpu_named_by_driver(calibration.gpu().name) == calibration.gpu().name) {
+        throw InputError(
+            place,
+            fmt::format("the run is from the {}, and the profile is for the {}", *named, calibration.gpu().name),
+            "calibrate each kind of GPU by itself");
+    }
     TransferTiming timing{.ranks = run.ranks > 0 ? run.ranks : cluster.gpu_count()};
     timing.nodes = run.nodes > 0 ? run.nodes : divide_rounding_up(timing.ranks, gpus_in_node(cluster, 0));
     if (run.ranks == 0) {
@@ -123,7 +144,8 @@ void fit_transfers(const std::vector<TransferTiming>& timings, Calibration& cali
         const std::string links =
             calibration.gpu().vendor == "cpu" ? "shared memory" : name_in(medium_names, entry.first);
         calibration.fits.push_back(
-            tuning_of(entry.first, calibration).fit("collectives over " + links, log_errors, {.weight = 10}));
+            tuning_of(entry.first, entry.second, calibration)
+                .fit("collectives over " + links, log_errors, std::vector(entry.second.size(), 0.03)));
     }
 }
 

@@ -66,13 +66,18 @@ void Profile::apply_to(const Cluster& cluster, CurveLibrary& curves, EngineProfi
 
     const Yaml* costs = file_.find("costs");
     if (costs == nullptr) return;
-    const EngineProfile fitted = load_engine_profile(file_["engine"], engine_version());
-    if (fitted.name == engine.name && fitted.runtime == engine.runtime) {
+    if (has_costs_for(engine)) {
         engine.costs = read_parameters(*costs, engine.costs);
     } else {
-        notes.push_back(fmt::format("The profile's costs are those of {}{}{}, and are not applied to this engine.",
-                                    fitted.name, fitted.version.empty() ? "" : " ", fitted.version));
+        notes.push_back(fmt::format("The profile's costs are those of {} {}, and are not applied to this engine.",
+                                    file_["engine"].text, engine_version().value_or(Field{"at its newest"}).text));
     }
+}
+
+bool Profile::has_costs_for(const EngineProfile& other) const {
+    if (!engine()) return false;
+    const EngineProfile fitted = load_engine_profile(file_["engine"], engine_version());
+    return fitted.name == other.name && fitted.runtime == other.runtime;
 }
 
 std::string write_profile(const GpuSheet& gpu, const GpuCurves& curves, const EngineProfile& engine) {

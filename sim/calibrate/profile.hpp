@@ -19,6 +19,7 @@ public:
     std::optional<Field> engine() const;
     std::optional<Field> engine_version() const;
 
+    bool has_costs_for(const EngineProfile& other) const;
     bool is_for(const Cluster& cluster) const { return sheet_in(cluster) != nullptr; }
 
     /// Refuses a cluster without its GPU. Costs that are another engine's are left out, with a line in `notes`.

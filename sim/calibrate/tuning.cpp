@@ -17,14 +17,17 @@ void Tuning::add_number(double& number, double lowest, double highest, double sp
 }
 
 FitSummary Tuning::fit(const std::string& subject, const std::function<std::vector<double>()>& log_errors,
-                       const FitOptions& options) {
-    const std::vector<double> before = log_errors();
+                       const std::vector<double>& tolerances) {
+    FitSummary summary{subject, static_cast<int>(tolerances.size()), median_error(log_errors())};
     const auto errors_at = [&](const std::vector<double>& values) {
         for (std::size_t index = 0; index < values.size(); ++index) *numbers_[index] = values[index];
-        return log_errors();
+        std::vector<double> errors = log_errors();
+        std::transform(errors.begin(), errors.end(), tolerances.begin(), errors.begin(), std::divides());
+        return errors;
     };
-    return {subject, static_cast<int>(before.size()), median_error(before),
-            median_error(errors_at(fit_bounded(unknowns_, errors_at, options)))};
+    errors_at(fit_bounded(unknowns_, errors_at, {.outlier_scale = 1}));
+    summary.error_after = median_error(log_errors());
+    return summary;
 }
 
 double median_error(std::vector<double> log_errors) {

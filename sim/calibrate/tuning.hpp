@@ -31,8 +31,9 @@ public:
     }
 
     /// `log_errors` gives the logarithm of each prediction over its sample, at the numbers as they then stand.
+    /// `tolerances` says how far off each sample may be before it counts as an outlier, and so how much it counts.
     FitSummary fit(const std::string& subject, const std::function<std::vector<double>()>& log_errors,
-                   const FitOptions& options);
+                   const std::vector<double>& tolerances);
 
 private:
     void add_number(double& number, double lowest, double highest, double spread);

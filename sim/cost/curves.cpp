@@ -103,8 +103,8 @@ Parameters<CollectiveCurve> CollectiveCurve::parameters() {
         {"hop-us", &CollectiveCurve::hop_us, 0, 10},
         {"large-message-us", &CollectiveCurve::large_message_us, 0, 150},
         {"large-message-mib", &CollectiveCurve::large_message_mib, 0.25, 32},
-        {"pair-efficiency", &CollectiveCurve::pair_efficiency, 0.02, 1},
-        {"group-efficiency", &CollectiveCurve::group_efficiency, 0.02, 1},
+        {"pair-efficiency", &CollectiveCurve::pair_efficiency, 0.002, 1},
+        {"group-efficiency", &CollectiveCurve::group_efficiency, 0.002, 1},
         {"host-bridge-gb-per-s", &CollectiveCurve::host_bridge_gb_per_s, 0.5, 1000},
     });
     return all;
