@@ -47,7 +47,8 @@ Tuning tuning_of(Medium medium, const std::vector<PricedTiming>& timings, Calibr
     if (medium == Medium::network) {
         NetworkCurve& network = curves.networks.at(static_cast<std::size_t>(calibration.cluster.transport()));
         if (shows_latency) tuning.add(network, {&NetworkCurve::hop_us}, 1);
-        tuning.add(network, {&NetworkCurve::efficiency}, 1);
+        tuning.add(network, {&NetworkCurve::efficiency, &NetworkCurve::large_message_mib}, 1);
+        tuning.add(network, {&NetworkCurve::large_message_us}, 2);
         return tuning;
     }
     CollectiveCurve& curve = medium == Medium::fabric ? curves.fabric_nccl

@@ -76,6 +76,10 @@ struct CollectiveCurve {
 struct NetworkCurve {
     double hop_us = 0;
     double efficiency = 1;
+    double large_message_us = 0;  ///< as for a `CollectiveCurve`; only a calibration sets it
+    double large_message_mib = 4;
+
+    double latency_s(int hops, double message_bytes) const;
 
     static Parameters<NetworkCurve> parameters();
     bool operator==(const NetworkCurve&) const = default;

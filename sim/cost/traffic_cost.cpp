@@ -59,7 +59,6 @@ void TrafficCost::reprice(const GpuCurves& curves, const EngineCosts& engine) {
 
     custom_ = curves.fabric_custom_all_reduce;
     network_ = curves.networks.at(static_cast<std::size_t>(transport_));
-    network_hop_s_ = traffic_.crosses_network ? network_.hop_us * seconds_per_us : 0;
     hand_over_s_ = engine.stage_hand_over_us * seconds_per_us;
     all_reduce_wait_s_ = engine.all_reduce_wait_us * seconds_per_us;
     // Only on a fabric is a collective's pace set by its kernel, and so by the engine that runs it.
@@ -97,10 +96,10 @@ double TrafficCost::wire_s_per_byte(const CollectiveCurve& curve, Link& slowest)
 Transfer TrafficCost::of(const Op& op, const BatchHeader& header) const {
     const auto bytes = static_cast<double>(op.count(header) * plain_value_bytes);
     if (op.kind != OpKind::collective)
-        return {hand_over_s_ + nccl_.latency_s(1, bytes) + network_hop_s_, bytes * nccl_s_per_byte_};
+        return {hand_over_s_ + nccl_.latency_s(1, bytes) + network_latency_s(1, bytes), bytes * nccl_s_per_byte_};
     if (op.collective != Collective::all_gather) return all_reduce(bytes);
     return {nccl_.latency_s(traffic_.ranks_in_largest_island - 1, bytes * ranks_) +
-                (traffic_.islands - 1) * network_hop_s_,
+                network_latency_s(traffic_.islands - 1, bytes * ranks_),
             bytes * (ranks_ - 1) * nccl_s_per_byte_};
 }
 
@@ -109,7 +108,7 @@ Transfer TrafficCost::all_reduce(double bytes) const {
     // Between islands, NCCL sends small all-reduces up and down a tree.
     const int network_hops = 2 * static_cast<int>(std::bit_width(static_cast<unsigned>(traffic_.islands - 1)));
     const double wire_bytes = all_reduce_wire_bytes(bytes, ranks_);
-    const Transfer by_nccl{all_reduce_wait_s_ + network_hops * network_hop_s_ +
+    const Transfer by_nccl{all_reduce_wait_s_ + network_latency_s(network_hops, bytes) +
                                nccl_.latency_s(all_reduce_hops(traffic_.ranks_in_largest_island), bytes),
                            wire_bytes * nccl_s_per_byte_};
     if (!runs_custom_all_reduce_ || bytes > custom_all_reduce_limit_bytes) return by_nccl;

@@ -51,13 +51,15 @@ public:
 private:
     TrafficCost(const Cluster& cluster, Traffic traffic, int ranks);
     double wire_s_per_byte(const CollectiveCurve& curve, Link& slowest) const;
+    double network_latency_s(int hops, double message_bytes) const {
+        return traffic_.crosses_network ? network_.latency_s(hops, message_bytes) : 0;
+    }
 
     Traffic traffic_;
     int ranks_ = 1;
     Transport transport_ = Transport::ib;
     bool runs_custom_all_reduce_ = false;
     NetworkCurve network_;
-    double network_hop_s_ = 0;  ///< 0 if no flow crosses it
     double all_reduce_wait_s_ = 0;
     double hand_over_s_ = 0;
     CollectiveCurve nccl_;

@@ -147,8 +147,9 @@ TEST_CASE("a prediction says where its GPU's curves come from, and a GPU that in
 }
 
 TEST_CASE("plan calls a layout too close exactly when its rate is within the band of the best") {
-    const json result =
-        result_of("plan --model Qwen/Qwen3-8B --topology 4xH100-SXM --num-prompts 100 --tpot-slo-ms 20");
+    const json result = result_of(
+        "plan --model Qwen/Qwen3-8B --topology 8xH100-SXM --nodes 2 --tp 1 --pp 1 --num-prompts 100 "
+        "--input-len 64 --output-len 4");
     const json& layouts = result.at("layouts");
     const double reach = layouts.at(0).at("max_request_rate").get<double>() /
                          (1 + result.at("accuracy").at("error_band").at("layout_ratio").at("p90").get<double>());

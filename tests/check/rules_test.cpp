@@ -213,6 +213,22 @@ TEST_CASE("the explanation is the shortest way there, with like ranks on one lin
     CHECK(result.explanation.waits[0].awaited == std::vector{3});
 }
 
+TEST_CASE("each rank of a wait-for chain waits for the next, also where ranks are in several waits") {
+    std::mt19937 random(0);
+    int links = 0;
+    for (int graph = 0; graph < 2000; ++graph) {
+        std::vector<Wait> waits(1 + random() % 6);
+        for (Wait& wait : waits) wait = {{static_cast<int>(random() % 5)}, {static_cast<int>(random() % 5)}};
+        const std::vector<int> chain = wait_chain(waits, 0);
+        for (std::size_t place = 1; place < chain.size(); ++place, ++links) {
+            REQUIRE(std::any_of(waits.begin(), waits.end(), [&](const Wait& wait) {
+                return wait.ranks.front() == chain[place - 1] && wait.awaited.front() == chain[place];
+            }));
+        }
+    }
+    CHECK(links > 1000);
+}
+
 TEST_CASE("the reductions change no verdict") {
     std::map<Verdict, int> tally;
     for (unsigned seed = 0; seed < 1500; ++seed) {

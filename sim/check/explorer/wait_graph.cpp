@@ -129,6 +129,8 @@ std::vector<int> wait_chain(const std::vector<Wait>& waits, int culprit) {
             reached.push_back(waiter);
         }
     }
+    // The furthest vertex may be a second wait of a rank that was reached sooner.
+    std::erase_if(reached, [&](int vertex) { return !digraph.is_rank(vertex); });
     if (reached.size() == 1) return {};
     int vertex = next[goal] >= 0 ? goal : reached.back();
     std::vector<int> chain{vertex - digraph.first_rank};
