@@ -122,9 +122,7 @@ private:
 }  // namespace
 
 bool is_bench_results(std::string_view text) {
-    const std::string_view start = trimmed(text);
-    // mpirun's prefix on a log also starts with a bracket.
-    return start.starts_with('{') || (start.starts_with('[') && trimmed(start.substr(1)).starts_with('{'));
+    return trimmed(text).starts_with('{') || text.find("\"num_prompts\"") != std::string_view::npos;
 }
 
 std::vector<BenchResult> parse_bench_results(const std::string& text, const std::string& path) {
