@@ -121,6 +121,9 @@ void add_usual_bridges(Node& node) {
     const int on_first_socket = 2 * divide_rounding_up(count, 4);
     add_bridge(node, BridgeKind::socket, 0, on_first_socket);
     add_bridge(node, BridgeKind::socket, on_first_socket, count);
+    // A switch only narrows the way to the host for GPUs that cannot talk through it, so theirs are plugged in
+    // directly.
+    if (!node.gpus.front().sheet->peer_access) return;
     for (int gpu = 0; gpu + 1 < count; gpu += 2) add_bridge(node, BridgeKind::pcie_switch, gpu, gpu + 2);
 }
 

@@ -83,7 +83,8 @@ Parameters<DecodeCurve> DecodeCurve::parameters() {
 
 double CollectiveCurve::latency_s(int hops, double message_bytes) const {
     const double largeness = message_bytes / (message_bytes + large_message_mib * mebibyte);
-    return (start_up_us + hop_us * hops + large_message_us * largeness) * seconds_per_us;
+    return (start_up_us + hop_us * hops + (large_message_us + large_message_hop_us * hops) * largeness) *
+           seconds_per_us;
 }
 
 double CollectiveCurve::switch_efficiency(int ranks) const {
@@ -101,6 +102,7 @@ Parameters<CollectiveCurve> CollectiveCurve::parameters() {
         {"start-up-us", &CollectiveCurve::start_up_us, 0, 50},
         {"hop-us", &CollectiveCurve::hop_us, 0, 10},
         {"large-message-us", &CollectiveCurve::large_message_us, 0, 150},
+        {"large-message-hop-us", &CollectiveCurve::large_message_hop_us, 0, 20},
         {"large-message-mib", &CollectiveCurve::large_message_mib, 0.25, 32},
         {"pair-efficiency", &CollectiveCurve::pair_efficiency, 0.02, 1},
         {"group-efficiency", &CollectiveCurve::group_efficiency, 0.02, 1},
@@ -137,6 +139,7 @@ Parameters<DerivedRates> DerivedRates::parameters() {
         {"full-clock-watts-per-tflops", &DerivedRates::full_clock_watts_per_tflops, 0.3, 4},
         {"throttle-exponent", &DerivedRates::throttle_exponent, 0, 0.5},
         {"four-bit-compute", &DerivedRates::four_bit_compute, 0.4, 1.5},
+        {"four-bit-memory", &DerivedRates::four_bit_memory, 0.4, 1.2},
         {"expert-compute", &DerivedRates::expert_compute, 0.3, 1.2},
         {"expert-memory", &DerivedRates::expert_memory, 0.3, 1.2},
         {"expert-padding-rows", &DerivedRates::expert_padding_rows, 0, 256},

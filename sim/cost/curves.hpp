@@ -62,6 +62,7 @@ struct CollectiveCurve {
     double group_efficiency = 1;
     /// The most that a PCIe ring moves through the host's bridges, however fast its links.
     double host_bridge_gb_per_s = 1000;
+    double large_message_hop_us = 0;  ///< what each hop adds to `large_message_us`
 
     double latency_s(int hops, double message_bytes) const;
     double switch_efficiency(int ranks) const;
@@ -100,6 +101,7 @@ struct DerivedRates {
     double full_clock_watts_per_tflops = 1;
     double throttle_exponent = 0;
     double four_bit_compute = 1;        ///< the efficiency of 4-bit arithmetic over that of 8-bit
+    double four_bit_memory = 1;         ///< the same for reading weights with their block scales
     double expert_compute = 1;          ///< that of a product over experts, over a dense one's
     double expert_memory = 1;           ///< the same for reading their weights
     double expert_padding_rows = 0;     ///< that fill each expert's last tile

@@ -257,7 +257,9 @@ void KernelCost::add_narrowing(RowKernels& kernels, const Quantization& weights,
 KernelCurve KernelCost::matmul_curve(const Quantization& weights) const {
     if (matmul_flops_per_s(gpu_, weights) <= gpu_.bf16_flops_per_s) return curves_.matmul_16_bit;
     KernelCurve curve = curves_.matmul_8_bit;
-    if (weights.bits < 8) speed_up(curve.compute_efficiency, curves_.derived.four_bit_compute);
+    if (weights.bits >= 8) return curve;
+    speed_up(curve.compute_efficiency, curves_.derived.four_bit_compute);
+    speed_up(curve.memory_efficiency, curves_.derived.four_bit_memory);
     return curve;
 }
 

@@ -135,7 +135,7 @@ GpuCurves LibraryFit::fit_common_curves(const std::string& left_out) const {
     // That log times no small message, no pair and no faster link.
     common.host_memory_nccl =
         fitted("host-memory-nccl", pcie_4_samples(logs_, "all_reduce.8xRTX4090-pcie-noP2P.log"), common.pcie_nccl,
-               {"start-up-us", "hop-us", "host-bridge-gb-per-s"});
+               {"start-up-us", "hop-us", "large-message-us", "host-bridge-gb-per-s"});
     common.host_memory_nccl.pair_efficiency = common.host_memory_nccl.group_efficiency;
 
     // A card that is given a bridge takes the curves of the oldest fabric.

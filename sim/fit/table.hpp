@@ -10,7 +10,7 @@
 
 namespace rankcast {
 
-/// A row of a CSV file whose first row names the columns.
+/// A row of a CSV file whose header names the columns. Names are read in lower case.
 struct TableRow {
     const std::vector<std::string>& columns;
     const CsvRow& csv;

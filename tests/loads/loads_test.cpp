@@ -90,4 +90,18 @@ TEST_CASE("in a closed loop a request's clock starts when it is let in") {
     CHECK(recorder.summary({}).latencies.at(Latency::ttft).mean_ms == Approx(4000));
 }
 
+TEST_CASE("prompts take turns at the tokeniser, and that wait counts towards TTFT") {
+    const Load load = load_of({.input_tokens = {100, 100}, .output_tokens = {1, 1}, .count = 2});
+    Recorder recorder(load, {});
+    Client client = Client::for_replicas(load, 1, recorder, {.request_s = 5, .token_s = 0.01}).front();
+    std::vector<Request> arrivals;
+    CHECK(client.next_arrival_s() == Approx(6));
+    client.take_arrivals(6.5, arrivals);
+    CHECK(arrivals.size() == 1);
+    CHECK(client.next_arrival_s() == Approx(7));
+    client.take_arrivals(7.5, arrivals);
+    client.receive(std::vector<Delivery>{{0, true, true}, {1, true, true}}, {10});
+    CHECK(recorder.summary({}).latencies.at(Latency::ttft).mean_ms == Approx(10'000));
+}
+
 }  // namespace rankcast::testing

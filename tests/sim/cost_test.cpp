@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "base/children.hpp"
+#include "sim/cost/error_band.hpp"
 #include "sim/deployment/deployment_cost.hpp"
 #include "sim/simgrid/platform.hpp"
 #include "tests/sim/deployments.hpp"
@@ -145,7 +146,110 @@ TEST_CASE("an engine's defaults follow its version and the GPU") {
     CHECK(vllm("0.20.0rc1").memory_utilization == 0.92);
     CHECK(vllm("0.10").batch_limits_for(*load_gpu_sheet({"H100-SXM"})).tokens == 8192);
     CHECK(vllm("0.10").batch_limits_for(*load_gpu_sheet({"A100-SXM-80GB"})).tokens == 2048);
+    CHECK(vllm("0.7.3").runtime == "vllm-v0");
+    CHECK(vllm("0.8").runtime == "vllm-v1");
     CHECK_THAT(refusal_of([&] { vllm("latest"); }), has("not a version"));
+}
+
+TEST_CASE("a PCIe ring is held to its host bridges, whatever its links") {
+    const auto ring_bytes_per_s = [](const char* topology, int ranks) {
+        return all_reduce_wire_bytes(gigabyte, ranks) /
+               collective_of(cluster_named(topology), ranks, Collective::all_reduce, gigabyte).wire_s;
+    };
+    // NVIDIA measured 37 GB/s on two RTX PRO 6000s and 24 on eight; a user, 15 on eight 4090s without peer access.
+    CHECK(ring_bytes_per_s("8xRTX-PRO-6000", 2) == Approx(37e9).epsilon(0.1));
+    CHECK(ring_bytes_per_s("8xRTX-PRO-6000", 8) == Approx(24e9).epsilon(0.1));
+    CHECK(ring_bytes_per_s("8xRTX-4090", 8) == Approx(15e9).epsilon(0.1));
+}
+
+TEST_CASE("a roofline adds its two times at an overlap of 1, and nears the longer as that grows") {
+    KernelCurve curve{.start_up_us = 1e6, .compute_efficiency = 0.5, .memory_efficiency = 0.25};
+    const IdealTime ideal{.compute_s = 2, .memory_s = 0.75, .unfilled_s = 1};
+    CHECK(curve.time(ideal).total_s() == Approx(1 + 4 + 3));
+    curve.overlap = 2;
+    CHECK(curve.time(ideal).total_s() == Approx(1 + 5));
+    curve.overlap = 1;
+    curve.unfilled_share = 0.5;
+    CHECK(curve.time(ideal).total_s() == Approx(1 + 5 + 3));
+}
+
+TEST_CASE("one tile more than a wave costs a second wave") {
+    const auto unfilled_share = [](std::int64_t tiles) { return unfilled_s({1}, {tiles * 128, 4096}, 64, 100); };
+    CHECK(unfilled_share(100) == Approx(0));
+    CHECK(unfilled_share(101) == Approx(200.0 / 101 - 1));
+}
+
+TEST_CASE("a GPU with only a data sheet inherits curves, adjusted to its rates and its power") {
+    const GpuSheet lender = *load_gpu_sheet({"H100-SXM"});
+    const GpuCurves measured = curves_for(lender);
+    GpuSheet sheet = lender;
+    sheet.name = "Unmeasured";
+    CHECK(measured.is_measured);
+    CHECK_FALSE(curves_for(sheet).is_measured);
+    CHECK(curves_for(sheet).matmul_16_bit.memory_efficiency ==
+          Approx(measured.matmul_16_bit.memory_efficiency).epsilon(1e-3));
+
+    sheet.memory_bytes_per_s /= 2;
+    sheet.watts /= 2;
+    const KernelCurve inherited = curves_for(sheet).matmul_16_bit;
+    CHECK(inherited.memory_efficiency > measured.matmul_16_bit.memory_efficiency);
+    CHECK(inherited.compute_efficiency / measured.matmul_16_bit.compute_efficiency ==
+          Approx(std::pow(0.5, measured.derived.throttle_exponent)).epsilon(1e-3));
+
+    sheet.curves = {"H100-SMX", "my.yaml"};
+    CHECK_THAT(refusal_of([&] { curves_for(sheet); }), has("my.yaml") && has("H100-SXM"));
+}
+
+TEST_CASE("curves are read back as they were written, and only within their bounds") {
+    const GpuCurves base = built_in_curves().gpus.at("L40S");
+    const GpuCurves other = built_in_curves().gpus.at("B200");
+    const auto read = [&](const std::string& text) {
+        return read_gpu_curves(Yaml::parse(text, "profile.yaml"), base);
+    };
+    CHECK(read(write_gpu_curves(other, base, "")) == other);
+    CHECK_THAT(refusal_of([&] { read("elementwise: {memory-efficiency: 1.2}"); }),
+               has("profile.yaml") && has("memory-efficiency"));
+    CHECK_THAT(refusal_of([&] { read("elementwise: {start-up-ms: 1}"); }), has("start-up-us"));
+}
+
+TEST_CASE("scaling at load can cost more than FP8 saves, where one scale serves a whole input") {
+    const auto fp8_over_16_bits = [](const char* gpu, bool is_at_load) {
+        const auto layer_s = [&](WeightDtype dtype) {
+            Model model = load_model({"Llama-2-7b-hf"}, dtype);
+            model.weights.scales_every_step = is_at_load;
+            const KernelCost cost =
+                kernels_of(model, *load_gpu_sheet({gpu}), {}, {.tp = 4, .quantizes_at_load = is_at_load});
+            return cost.of(Kernel::mlp, {.tokens = 2048}).total_s();
+        };
+        return layer_s(WeightDtype::fp8) / layer_s(WeightDtype::fp16);
+    };
+    CHECK(fp8_over_16_bits("MI300X", false) < 0.8);
+    CHECK(fp8_over_16_bits("MI300X", true) > 1);
+    CHECK(fp8_over_16_bits("H100-SXM", true) < 1);
+}
+
+TEST_CASE("a graph pads its batch, and without one the GPU waits for launches") {
+    const EngineProfile engine = load_engine_profile({"vllm"}, {});
+    const GpuSheet gpu = *load_gpu_sheet({"H100-SXM"});
+    const Model model = model_named("Meta-Llama-3-8B");
+    const KernelCost graphed(model, gpu, curves_for(gpu), engine, {});
+    const KernelCost eager(model, gpu, curves_for(gpu), engine, {.uses_graphs = false});
+    const auto decodes = [](int count) {
+        return BatchHeader{.tokens = count, .sequences = count, .decodes = count};
+    };
+    CHECK(graphed.of(Kernel::mlp, decodes(17)).total_s() == eager.of(Kernel::mlp, decodes(24)).total_s());
+    CHECK_FALSE(graphed.may_wait_for_launches(decodes(1)));
+    CHECK(eager.launch_wait_s(decodes(1), 0) > 0);
+    CHECK(eager.launch_wait_s({.tokens = 8192, .sequences = 1}, 0) == 0);
+}
+
+TEST_CASE("a prediction gets the bands of an unseen GPU unless its GPUs and its engine were measured") {
+    const auto ttft_band = [](bool gpus_are_measured, const char* engine) {
+        return error_bands_for(gpus_are_measured, load_engine_profile({engine}, {})).ttft.median;
+    };
+    CHECK(ttft_band(true, "vllm") == error_bands(Unseen::model).ttft.median);
+    CHECK(ttft_band(false, "vllm") == error_bands(Unseen::gpu).ttft.median);
+    CHECK(ttft_band(true, "sglang") == error_bands(Unseen::gpu).ttft.median);
 }
 
 }  // namespace rankcast::testing

@@ -1,4 +1,4 @@
-# Defaults are those of 0.5.5. No measurement of SGLang was fitted, so it borrows the costs of the nearest runtime.
+# Defaults are those of 0.5. No measurement of SGLang was fitted, so it borrows the costs of the nearest runtime.
 description: SGLang
 versions:
   - since: 0

@@ -21,7 +21,7 @@ versions:
   - since: 1.0
     prefix-caching: true
     batch-limits: [{tokens: 8192, sequences: 2048}]
-    graph-tokens: 2048  # tuned: left alone, it captures unpadded batches of up to 128
+    graph-tokens: 2048  # as benchmarks tune it; left alone, it captures batches of up to 128
     graph-padding: 8
     exposed-host-share: 0.15
     costs: trtllm-pytorch

@@ -2,10 +2,10 @@
 version: 1
 common:
   elementwise: {start-up-us: 1.897, memory-efficiency: 0.7856}
-  fabric-nccl: {start-up-us: 9.007, hop-us: 0.9473, large-message-us: 52.85, large-message-mib: 4.038, pair-efficiency: 0.6707, group-efficiency: 0.7371}
-  fabric-custom-all-reduce: {start-up-us: 4.53, hop-us: 0.1208, large-message-us: 4.198, large-message-mib: 0.25, pair-efficiency: 0.8591, group-efficiency: 0.5106}
-  pcie-nccl: {start-up-us: 2.828, hop-us: 1.669, large-message-us: 24.6, large-message-mib: 0.4877, pair-efficiency: 0.633, group-efficiency: 0.5991, host-bridge-gb-per-s: 24.66}
-  host-memory-nccl: {start-up-us: 2.828, hop-us: 1.669, large-message-us: 134, large-message-mib: 0.25, pair-efficiency: 0.5012, group-efficiency: 0.5012, host-bridge-gb-per-s: 24.66}
+  fabric-nccl: {start-up-us: 9.008, hop-us: 0.9472, large-message-us: 52.85, large-message-mib: 4.036, pair-efficiency: 0.6707, group-efficiency: 0.7371}
+  fabric-custom-all-reduce: {start-up-us: 4.752, hop-us: 0.07093, large-message-hop-us: 0.967, large-message-mib: 0.2501, pair-efficiency: 0.7523, group-efficiency: 0.8303}
+  pcie-nccl: {start-up-us: 3.36, hop-us: 1.49, large-message-us: 4.882, large-message-hop-us: 6.719, large-message-mib: 0.5043, pair-efficiency: 0.6186, group-efficiency: 0.6479, host-bridge-gb-per-s: 26.15}
+  host-memory-nccl: {start-up-us: 3.36, hop-us: 1.49, large-message-us: 4.882, large-message-hop-us: 9.471, large-message-mib: 0.25, pair-efficiency: 0.5017, group-efficiency: 0.5017, host-bridge-gb-per-s: 26.15}
 gpus:
   A100-SXM-80GB:
     multiprocessors: {count: 108, gb-per-s: 18.88, tflops: 2.889}
@@ -23,8 +23,8 @@ gpus:
     decode-8-bit: {start-up-us: 9.908, block-us: 0.5882, exposed-arithmetic: 1.253, half-rate-blocks: 0.02117}
     prefill-16-bit: {start-up-us: 12.53, compute-efficiency: 0.5606, memory-efficiency: 0.2644, overlap: 1.187}
     prefill-8-bit: {start-up-us: 13.07, compute-efficiency: 0.7092, memory-efficiency: 0.1844}
-    fabric-nccl: {start-up-us: 7.21, hop-us: 1.387, large-message-us: 45.73, large-message-mib: 12.56, pair-efficiency: 0.6934, group-efficiency: 0.7674}
-    fabric-custom-all-reduce: {start-up-us: 6.412, hop-us: 0.1022, large-message-us: 20.35, large-message-mib: 1.993, pair-efficiency: 0.3772, group-efficiency: 1}
+    fabric-nccl: {start-up-us: 7.433, hop-us: 1.347, large-message-us: 32.81, large-message-hop-us: 2.595, large-message-mib: 13.35, pair-efficiency: 0.6563, group-efficiency: 0.8251}
+    fabric-custom-all-reduce: {start-up-us: 6.559, hop-us: 0.07173, large-message-hop-us: 0.621, large-message-mib: 0.3453, pair-efficiency: 0.177, group-efficiency: 0.5339}
   H100-SXM:
     multiprocessors: {count: 132, gb-per-s: 25.38, tflops: 7.492}
     matmul-16-bit: {start-up-us: 3.674, compute-efficiency: 0.8174, memory-efficiency: 0.8773, overlap: 3.471, unfilled-share: 0.13}
@@ -33,8 +33,8 @@ gpus:
     decode-8-bit: {start-up-us: 14.26, block-us: 3.47, memory-efficiency: 0.8967, exposed-arithmetic: 0.9393, half-rate-blocks: 0.01463}
     prefill-16-bit: {start-up-us: 13.01, compute-efficiency: 0.6619, memory-efficiency: 0.4038, overlap: 1.09}
     prefill-8-bit: {start-up-us: 16.15, compute-efficiency: 0.6688, memory-efficiency: 0.2721}
-    fabric-nccl: {start-up-us: 4.891, hop-us: 0.8387, large-message-us: 36.42, large-message-mib: 6.061, pair-efficiency: 0.715, group-efficiency: 0.9329}
-    fabric-custom-all-reduce: {start-up-us: 4.062, hop-us: 0.06679, large-message-us: 2.123, pair-efficiency: 0.699, group-efficiency: 0.5022}
+    fabric-nccl: {start-up-us: 5.011, hop-us: 0.8147, large-message-us: 29.55, large-message-hop-us: 1.22, large-message-mib: 6.084, pair-efficiency: 0.6961, group-efficiency: 0.9698}
+    fabric-custom-all-reduce: {start-up-us: 4.185, hop-us: 0.03694, large-message-hop-us: 0.5235, large-message-mib: 0.2569, pair-efficiency: 0.6305, group-efficiency: 0.7266}
   H200-SXM:
     multiprocessors: {count: 132, gb-per-s: 36.36, tflops: 7.492}
     matmul-16-bit: {start-up-us: 3.97, compute-efficiency: 0.807, memory-efficiency: 0.8411, overlap: 3.87, unfilled-share: 0.09403}
@@ -43,8 +43,8 @@ gpus:
     decode-8-bit: {start-up-us: 14.15, block-us: 3.664, memory-efficiency: 0.6988, exposed-arithmetic: 0.7062, half-rate-blocks: 0.01768}
     prefill-16-bit: {start-up-us: 12.97, compute-efficiency: 0.6521, memory-efficiency: 0.3064, overlap: 1.075}
     prefill-8-bit: {start-up-us: 15.98, compute-efficiency: 0.6546, memory-efficiency: 0.1978}
-    fabric-nccl: {start-up-us: 4.603, hop-us: 0.9058, large-message-us: 31.32, large-message-mib: 5.257, pair-efficiency: 0.7158, group-efficiency: 0.9349}
-    fabric-custom-all-reduce: {start-up-us: 4.205, hop-us: 0.05917, large-message-us: 1.697, pair-efficiency: 0.7056, group-efficiency: 0.4699}
+    fabric-nccl: {start-up-us: 4.774, hop-us: 0.8716, large-message-us: 23.89, large-message-hop-us: 1.471, large-message-mib: 5.436, pair-efficiency: 0.6942, group-efficiency: 0.9872}
+    fabric-custom-all-reduce: {start-up-us: 4.291, hop-us: 0.03515, large-message-hop-us: 0.4773, large-message-mib: 0.25, pair-efficiency: 0.635, group-efficiency: 0.7447}
   L40S:
     multiprocessors: {count: 142, gb-per-s: 6.085, tflops: 2.549}
     matmul-16-bit: {compute-efficiency: 0.6198, memory-efficiency: 0.7646, overlap: 3.291}

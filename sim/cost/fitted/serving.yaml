@@ -1,124 +1,126 @@
 # Written by `make curves`; do not edit. docs/accuracy.md explains it and credits the data.
 version: 1
 derived:
-  full-clock-watts-per-tflops: 1.31
-  throttle-exponent: 0.2635
-  four-bit-compute: 0.7983
-  expert-compute: 0.9949
-  expert-memory: 1.053
-  expert-padding-rows: 33.55
-  expert-shuffle-traffic: 2.737
-  pcie-group: 0.8307
-  amd-compute: 0.7458
-  amd-memory: 0.7755
-  amd-start-up: 0.9228
-  amd-scale-row-ns: 113.6
+  full-clock-watts-per-tflops: 1.322
+  throttle-exponent: 0.2672
+  four-bit-compute: 0.8419
+  four-bit-memory: 0.85
+  expert-compute: 0.9544
+  expert-memory: 1.058
+  expert-padding-rows: 32.73
+  expert-shuffle-traffic: 1.777
+  pcie-group: 0.7869
+  amd-compute: 0.7716
+  amd-memory: 0.7972
+  amd-start-up: 0.8865
+  amd-scale-row-ns: 108.8
 runtimes:
   trtllm-compiled:
-    host-step-us: 337.5
-    host-sequence-us: 2.975
-    host-context-ns: 0.6382
-    host-broadcast-us: 149.6
-    stage-hand-over-us: 43.13
+    host-step-us: 343.9
+    host-sequence-us: 2.97
+    host-context-ns: 0.6364
+    host-broadcast-us: 150.7
+    stage-hand-over-us: 43.34
     kernel-launch-us: 5
-    intake-request-us: 821.8
-    start-up-ratio: 1.062
-    matmul-rate: 0.9492
-    narrow-matmul-rate: 1.063
-    weight-read-rate: 1.018
-    kv-read-rate: 0.9733
-    decode-overhead-ratio: 0.4185
-    narrow-matmul-share: 0.4453
-    narrow-decode-share: 0.3148
-    small-kernel-traffic: 0.9853
-    sampler-bytes-per-logit: 22.42
+    intake-request-us: 807
+    start-up-ratio: 1.059
+    matmul-rate: 0.9537
+    narrow-matmul-rate: 1.062
+    weight-read-rate: 1.019
+    kv-read-rate: 0.9839
+    decode-overhead-ratio: 0.4326
+    narrow-matmul-share: 0.4403
+    narrow-decode-share: 0.3117
+    small-kernel-traffic: 1.019
+    sampler-bytes-per-logit: 21.58
     unsplit-ns-per-kib: 10.05
-    reread-ns-per-kib: 10.69
-    all-reduce-wait-us: 19.96
-    collective-rate: 1.004
-    overhead-gib: 2.86
-    communicator-gib: 1.796
+    reread-ns-per-kib: 11.21
+    all-reduce-wait-us: 19.99
+    collective-rate: 1.017
+    overhead-gib: 2.966
+    communicator-gib: 1.754
     reserved-bytes-per-logit: 20
   trtllm-early:
-    host-step-us: 415.4
-    host-sequence-us: 12.4
-    host-context-ns: 1.139
-    host-broadcast-us: 149.6
-    stage-hand-over-us: 43.13
+    host-step-us: 437.2
+    host-sequence-us: 12.53
+    host-context-ns: 1.167
+    host-broadcast-us: 150.7
+    stage-hand-over-us: 43.34
     kernel-launch-us: 5
-    intake-request-us: 821.8
-    start-up-ratio: 1.062
-    matmul-rate: 0.9492
-    narrow-matmul-rate: 1.063
-    weight-read-rate: 1.018
-    kv-read-rate: 0.9733
-    decode-overhead-ratio: 0.4185
-    narrow-matmul-share: 0.4453
-    narrow-decode-share: 0.3148
-    small-kernel-traffic: 0.9853
-    sampler-bytes-per-logit: 23.57
-    unsplit-ns-per-kib: 14.23
-    reread-ns-per-kib: 18.83
-    all-reduce-wait-us: 11.03
-    collective-rate: 1.004
-    overhead-gib: 1.495
-    communicator-gib: 1.796
+    intake-request-us: 807
+    start-up-ratio: 1.059
+    matmul-rate: 0.9537
+    narrow-matmul-rate: 1.062
+    weight-read-rate: 1.019
+    kv-read-rate: 0.9839
+    decode-overhead-ratio: 0.4326
+    narrow-matmul-share: 0.4403
+    narrow-decode-share: 0.3117
+    small-kernel-traffic: 1.019
+    sampler-bytes-per-logit: 23.76
+    unsplit-ns-per-kib: 14.18
+    reread-ns-per-kib: 18.36
+    all-reduce-wait-us: 10.84
+    collective-rate: 1.017
+    overhead-gib: 1.503
+    communicator-gib: 1.754
     reserved-bytes-per-logit: 20
   trtllm-pytorch:
-    host-step-us: 1223
-    host-sequence-us: 27.49
+    host-step-us: 1171
+    host-sequence-us: 17.46
+    host-context-ns: 9.983
     stage-hand-over-us: 50
     kernel-launch-us: 35
     intake-request-us: 10000
     intake-token-us: 2
-    start-up-ratio: 1.013
-    matmul-rate: 0.9595
-    narrow-matmul-rate: 1.068
-    weight-read-rate: 0.9822
-    prefill-attention-rate: 0.9603
-    kv-read-rate: 0.9906
-    decode-overhead-ratio: 0.4965
-    narrow-matmul-share: 0.5554
-    narrow-decode-share: 0.3097
-    small-kernel-traffic: 1.708
-    all-reduce-wait-us: 4.532
-    collective-rate: 0.9941
-    overhead-gib: 1.574
+    start-up-ratio: 0.9194
+    matmul-rate: 0.9629
+    narrow-matmul-rate: 1.032
+    weight-read-rate: 1.013
+    prefill-attention-rate: 0.9841
+    kv-read-rate: 1.054
+    decode-overhead-ratio: 0.4532
+    narrow-matmul-share: 0.6825
+    narrow-decode-share: 0.3291
+    small-kernel-traffic: 1.394
+    all-reduce-wait-us: 4.744
+    collective-rate: 0.9853
+    overhead-gib: 1.56
   vllm-v0:
-    host-step-us: 1351
-    host-sequence-us: 49.04
-    host-context-ns: 21.21
-    host-broadcast-us: 792.4
+    host-step-us: 1398
+    host-sequence-us: 49.65
+    host-context-ns: 21.7
+    host-broadcast-us: 801.5
     stage-hand-over-us: 300
-    kernel-launch-us: 34.32
+    kernel-launch-us: 34.28
     intake-request-us: 5000
     intake-token-us: 1.5
-    start-up-ratio: 0.9533
-    matmul-rate: 0.9595
-    narrow-matmul-rate: 1.025
-    weight-read-rate: 1.02
-    kv-read-rate: 0.9874
-    decode-overhead-ratio: 1.326
-    small-kernel-traffic: 1.272
-    all-reduce-wait-us: 7.441
-    collective-rate: 0.983
+    start-up-ratio: 0.9322
+    matmul-rate: 0.9629
+    narrow-matmul-rate: 1.011
+    weight-read-rate: 1.024
+    kv-read-rate: 1.01
+    decode-overhead-ratio: 1.36
+    small-kernel-traffic: 1.207
+    all-reduce-wait-us: 7.219
+    collective-rate: 0.9878
     overhead-gib: 0.8
   vllm-v1:
-    host-step-us: 484.6
-    host-sequence-us: 30.52
-    host-broadcast-us: 131.5
+    host-step-us: 496.2
+    host-sequence-us: 29.3
+    host-broadcast-us: 134.1
     stage-hand-over-us: 300
-    kernel-launch-us: 53.17
-    intake-request-us: 17350
-    intake-token-us: 4.333
-    start-up-ratio: 0.6996
-    matmul-rate: 0.9595
-    narrow-matmul-rate: 0.9658
-    weight-read-rate: 1.014
-    prefill-attention-rate: 0.9065
-    kv-read-rate: 0.9669
-    narrow-kv-read-rate: 0.8577
-    small-kernel-traffic: 1.551
-    all-reduce-wait-us: 2.612
-    collective-rate: 0.9515
+    kernel-launch-us: 53.81
+    intake-request-us: 17270
+    intake-token-us: 4.118
+    start-up-ratio: 0.6888
+    matmul-rate: 0.9629
+    narrow-matmul-rate: 0.9511
+    weight-read-rate: 1.016
+    prefill-attention-rate: 0.9039
+    kv-read-rate: 0.989
+    narrow-kv-read-rate: 0.8499
+    small-kernel-traffic: 1.473
+    all-reduce-wait-us: 2.682
+    collective-rate: 0.9672
     overhead-gib: 0.8212

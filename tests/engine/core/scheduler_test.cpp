@@ -35,7 +35,7 @@ struct Stepper {
 class RandomRun {
 public:
     explicit RandomRun(unsigned seed)
-        : random_(seed), config_(random_config()), depth_(pick(1, 4)), front_end_(config_, depth_) {
+        : random_(seed), depth_(pick(1, 4)), config_(random_config()), front_end_(config_, depth_) {
         for (int id = 0, count = pick(1, 40); id < count; ++id) {
             const Request request{id, pick(1, 120), pick(1, 60)};
             if (config_.peak_blocks(request) <= config_.kv_blocks) unsent_.push_back(requests_[id] = request);
@@ -80,6 +80,8 @@ private:
                                pick(0, 2) > 0, pick(0, 3) == 0};
         config.window_tokens = pick(0, 2) == 0 ? pick(1, 70) : 0;
         config.drops_blocks_outside_window = config.window_tokens > 0 && pick(0, 3) > 0;
+        config.full_batches = pick(0, 1) == 0 ? 1 : depth_;
+        config.balances_batches = pick(0, 1) == 0;
         return config;
     }
 
@@ -142,8 +144,8 @@ private:
     }
 
     std::mt19937 random_;
-    SchedulerConfig config_;
     int depth_;
+    SchedulerConfig config_;
     FrontEnd front_end_;
     Events events_;
     std::map<RequestId, Request> requests_;
@@ -231,6 +233,32 @@ TEST_CASE("over random loads no block leaks, no budget is passed and every reque
         runs_with_preemption += RandomRun(seed).run() > 0 ? 1 : 0;
     }
     CHECK(runs_with_preemption > 100);
+}
+
+TEST_CASE("a pipeline's batches share one limit on sequences, have one each, or split the sequences evenly") {
+    // The sizes of two batches in flight: first of the prompts, then of their decodes.
+    const auto sizes = [](int full_batches, bool balances) {
+        Stepper stepper({.max_sequences = 4,
+                         .token_budget = 100,
+                         .kv_blocks = 100,
+                         .full_batches = full_batches,
+                         .balances_batches = balances},
+                        {});
+        for (int id = 0; id < 6; ++id) stepper.scheduler.add({id, 5, 10});
+        std::vector<int> sequences;
+        for (int round = 0; round < 2; ++round) {
+            std::array<Batch, 2> batches;
+            for (Batch& batch : batches) stepper.scheduler.schedule(batch, stepper.events);
+            for (const Batch& batch : batches) {
+                sequences.push_back(batch.header.sequences);
+                stepper.scheduler.finish(batch, 1, {}, stepper.events);
+            }
+        }
+        return sequences;
+    };
+    CHECK(sizes(1, false) == std::vector{4, 0, 4, 0});
+    CHECK(sizes(2, false) == std::vector{4, 2, 4, 2});
+    CHECK(sizes(2, true) == std::vector{4, 2, 3, 3});
 }
 
 }  // namespace rankcast::testing

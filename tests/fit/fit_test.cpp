@@ -1,0 +1,153 @@
+#include <cmath>
+
+#include "sim/fit/cross_validation.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+
+namespace rankcast::testing {
+namespace {
+
+/// Of `slope * x + offset` against ten points of `3x + 2`, the last of which is off by `outlier`.
+Residuals line_errors(double outlier = 0) {
+    return [=](const std::vector<double>& line) {
+        std::vector<double> errors(10);
+        for (int x = 0; x < 10; ++x) errors[x] = line[0] * x + line[1] - (3 * x + 2 + (x == 9 ? outlier : 0));
+        return errors;
+    };
+}
+
+/// Rows whose values are still to be set.
+std::vector<Measurement> rows_of(const std::string& cells) {
+    const ScratchFolder folder;
+    return read_measurements(folder.write(
+        "rows.csv",
+        "value,model,topology,engine-version,tp,pp,input-len,output-len,num-prompts,max-concurrency,metric\n" +
+            cells));
+}
+
+constexpr const char* host_estimates = R"(
+outlier-scale: 0.04
+ttft-tolerance: 1
+row-weight: 1
+spreads: {host-step-us: 3, host-sequence-us: 3}
+shared: {}
+derived: {}
+runtimes:
+  vllm-v1: {fitted: {host-step-us: 500, host-sequence-us: 10}}
+  vllm-v0: {like: vllm-v1, fitted: {host-step-us: 500}}
+)";
+
+}  // namespace
+
+TEST_CASE("least squares finds a line, shrugs off an outlier and keeps to its bounds") {
+    const std::vector<Unknown> free{{0, 10, 1}, {0, 10, 1}};
+    CHECK(fit_bounded(free, line_errors())[0] == Approx(3));
+    CHECK(fit_bounded(free, line_errors())[1] == Approx(2));
+    CHECK(fit_bounded(free, line_errors(100))[0] == Approx(3).epsilon(0.01));
+    CHECK(fit_bounded({{0, 2.5, 1}, {0, 10, 1}}, line_errors())[0] == 2.5);
+}
+
+TEST_CASE("a prior holds a number that the residuals say nothing of, and shares one that they do") {
+    const Residuals first_is_e = [](const std::vector<double>& values) {
+        return std::vector{std::log(values[0]) - 1};
+    };
+    // The residual and the prior are equally sure, so the answer lies halfway between them.
+    const std::vector<double> values =
+        fit_bounded({{0, 10, 1, 100}, {0, 10, 4, 1}}, first_is_e, {.outlier_scale = 100});
+    CHECK(std::log(values[0]) == Approx(0.5).epsilon(0.01));
+    CHECK(values[1] == Approx(4));
+}
+
+TEST_CASE("a kernel's curve is recovered from its own timings") {
+    const KernelCurve truth{.start_up_us = 7, .compute_efficiency = 0.6, .memory_efficiency = 0.9, .overlap = 3};
+    std::vector<KernelSample> samples;
+    for (const double compute_s : {1e-6, 1e-5, 1e-4, 1e-3}) {
+        for (const double memory_s : {1e-6, 2e-5, 1e-4, 2e-3})
+            samples.push_back({{compute_s, memory_s}, truth.time({compute_s, memory_s}).total_s()});
+    }
+    const KernelCurve start{.start_up_us = 1, .overlap = 2, .unfilled_share = 0.25};
+    const CurveFit<KernelCurve> fit = fit_curve(samples, start);
+    CHECK(fit.curve.start_up_us == Approx(7).epsilon(0.01));
+    CHECK(fit.curve.compute_efficiency == Approx(0.6).epsilon(0.01));
+    CHECK(fit.curve.overlap == Approx(3).epsilon(0.01));
+    CHECK(fit.curve.unfilled_share == 0.25);
+    CHECK(fit.p90_error < 1e-3);
+    CHECK(fit_curve(samples, start, {"overlap"}).curve.overlap == 2);
+}
+
+TEST_CASE("a run model follows the simulator as the costs move") {
+    const std::string metric = GENERATE("output_throughput", "mean_tpot_ms", "mean_ttft_ms");
+    Measurement row = rows_of("1,Meta-Llama-3-8B,8xH100-SXM,0.10,2,1,1500:2000,50:100,64,8," + metric).front();
+    const double before = predict(row).value_or(0);
+    RunModel model = RunModel::of(row).value();  // NOLINT(bugprone-unchecked-optional-access)
+    const GpuCurves curves = curves_for(*row.setup.cluster.gpu(0).sheet);
+    EngineCosts& costs = row.setup.engine.costs;
+    CHECK(model.figure(costs, curves) == Approx(before));
+
+    costs.host_step_us += 1000;
+    costs.matmul_rate *= 0.75;
+    const double after = predict(row).value_or(0);
+    CHECK(std::abs(after / before - 1) > 0.1);
+    CHECK(model.figure(costs, curves) == Approx(after).epsilon(0.03));
+}
+
+TEST_CASE("the serving fit recovers host costs, and reads no row that is left out") {
+    std::string cells;
+    for (const char* version : {"0.6", "0.10"}) {
+        for (const char* prompts : {"1", "64"})
+            cells +=
+                std::string("1,Meta-Llama-3-8B,1xH100-SXM,") + version + ",1,1,16,100," + prompts + ",,duration\n";
+    }
+    std::vector<Measurement> rows = rows_of(cells);
+    const ServingCosts truth{.runtimes = {{"vllm-v0", {.host_step_us = 4000, .host_sequence_us = 50}},
+                                          {"vllm-v1", {.host_step_us = 2000, .host_sequence_us = 50}}}};
+    for (Measurement& row : rows) row.value = predict(truth.applied_to(row, built_in_curves())).value_or(0);
+
+    ServingFit fit(Yaml::parse(host_estimates, "estimates.yaml"), rows);
+    const ServingCosts found = fit.fit_all(built_in_curves());
+    CHECK(found.runtimes.at("vllm-v0").host_step_us == Approx(4000).epsilon(0.03));
+    CHECK(found.runtimes.at("vllm-v1").host_step_us == Approx(2000).epsilon(0.03));
+    CHECK(found.runtimes.at("vllm-v0").host_sequence_us == Approx(50).epsilon(0.03));
+
+    const ServingCosts without_v0 =
+        fit.fit(built_in_curves(), [](const Measurement& row) { return row.setup.engine.runtime != "vllm-v0"; });
+    CHECK(without_v0.runtimes.at("vllm-v0").host_step_us == Approx(500));
+    CHECK(without_v0.runtimes.at("vllm-v0").host_sequence_us == Approx(50).epsilon(0.03));
+}
+
+TEST_CASE("scores pair the rows that differ only in layout, and count a missing answer as wholly wrong") {
+    const std::vector<Measurement> rows = rows_of(
+        "100,Meta-Llama-3-8B,8xH100-SXM,,2,1,8,8,1,,output_throughput\n"
+        "200,Meta-Llama-3-8B,8xH100-SXM,,1,2,8,8,1,,output_throughput\n"
+        "100,Meta-Llama-3-8B,8xH100-SXM,,1,2,9,8,1,,output_throughput\n"
+        "100,Meta-Llama-3-8B,8xH100-SXM,,1,2,8,8,1,,mean_ttft_ms\n");
+    const Scores scores = score({{rows.data(), 110}, {&rows[1], 100}, {&rows[2], std::nullopt}, {&rows[3], 80}});
+    CHECK(scores.bands.speed.median == Approx(0.5));
+    CHECK(scores.bands.speed.p90 == 1);
+    CHECK(scores.bands.ttft.median == Approx(0.2));
+    CHECK(scores.unanswered == 1);
+    CHECK(scores.bands.layout_ratio.rows == 1);
+    CHECK(scores.bands.layout_ratio.median == Approx(1.2));
+    CHECK(scores.misordered_pairs == 1);
+}
+
+TEST_CASE("the built-in curves are those of the microbenchmarks, and a GPU left out leaves no trace", "[.shared]") {
+    const LibraryFit fit(shared_data_path(""));
+    for (const auto& [name, curves] : built_in_curves().gpus) {
+        INFO(name << ": run `make curves`");
+        const GpuCurves& fresh = fit.library().gpus.at(name);
+        CHECK(fresh.matmul_8_bit.compute_efficiency ==
+              Approx(curves.matmul_8_bit.compute_efficiency).epsilon(0.01));
+        CHECK(fresh.decode_16_bit.memory_efficiency ==
+              Approx(curves.decode_16_bit.memory_efficiency).epsilon(0.01));
+        CHECK(fresh.pcie_nccl.hop_us == Approx(curves.pcie_nccl.hop_us).epsilon(0.01));
+    }
+    const CurveLibrary without = fit.without("H100-SXM");
+    const GpuCurves& lender = without.gpus.at("H200-SXM");
+    CHECK(without.gpus.at("H100-SXM").fabric_nccl == lender.fabric_nccl);
+    CHECK(without.gpus.at("H100-SXM").matmul_16_bit.start_up_us == lender.matmul_16_bit.start_up_us);
+    CHECK(lender.matmul_8_bit != fit.library().gpus.at("H200-SXM").matmul_8_bit);
+    CHECK(without.common.elementwise != fit.library().common.elementwise);
+}
+
+}  // namespace rankcast::testing
