@@ -14,6 +14,7 @@ namespace {
 template <class First, class Visit>
 void for_each_curve(First& first, const GpuCurves& second, const Visit& visit) {
     const auto both = [&](std::string_view key, auto member) { visit(key, first.*member, second.*member); };
+    both("rates", &GpuCurves::rates);
     both("multiprocessors", &GpuCurves::multiprocessors);
     both("matmul-16-bit", &GpuCurves::matmul_16_bit);
     both("matmul-8-bit", &GpuCurves::matmul_8_bit);
@@ -104,8 +105,8 @@ Parameters<CollectiveCurve> CollectiveCurve::parameters() {
         {"large-message-us", &CollectiveCurve::large_message_us, 0, 150},
         {"large-message-hop-us", &CollectiveCurve::large_message_hop_us, 0, 20},
         {"large-message-mib", &CollectiveCurve::large_message_mib, 0.25, 32},
-        {"pair-efficiency", &CollectiveCurve::pair_efficiency, 0.02, 1},
-        {"group-efficiency", &CollectiveCurve::group_efficiency, 0.02, 1},
+        {"pair-efficiency", &CollectiveCurve::pair_efficiency, 0.002, 1},
+        {"group-efficiency", &CollectiveCurve::group_efficiency, 0.002, 1},
         {"host-bridge-gb-per-s", &CollectiveCurve::host_bridge_gb_per_s, 0.5, 1000},
     });
     return all;
@@ -130,6 +131,26 @@ Parameters<Multiprocessors> Multiprocessors::parameters() {
         {"count", &Multiprocessors::count, 0, 1e5},
         {"gb-per-s", &Multiprocessors::gb_per_s, 0, 1e6},
         {"tflops", &Multiprocessors::tflops, 0, 1e6},
+    });
+    return all;
+}
+
+GpuSheet MeasuredRates::applied_to(GpuSheet sheet, bool is_crowded) const {
+    if (memory_gb_per_s > 0) sheet.memory_bytes_per_s = memory_gb_per_s * bytes_per_gigabyte;
+    if (tflops > 0) sheet.bf16_flops_per_s = tflops * 1e12;
+    if (is_crowded) {
+        sheet.memory_bytes_per_s *= crowded_memory_share;
+        sheet.bf16_flops_per_s *= crowded_compute_share;
+    }
+    return sheet;
+}
+
+Parameters<MeasuredRates> MeasuredRates::parameters() {
+    static constexpr auto all = std::to_array<Parameter<MeasuredRates>>({
+        {"memory-gb-per-s", &MeasuredRates::memory_gb_per_s, 0, 40'000},
+        {"tflops", &MeasuredRates::tflops, 0, 10'000},
+        {"crowded-memory-share", &MeasuredRates::crowded_memory_share, 0.05, 1},
+        {"crowded-compute-share", &MeasuredRates::crowded_compute_share, 0.05, 1},
     });
     return all;
 }
@@ -167,6 +188,17 @@ std::string write_gpu_curves(const GpuCurves& curves, const GpuCurves& base, con
     std::string text;
     for_each_curve(curves, base, [&](std::string_view key, const auto& curve, const auto& usual) {
         if (curve != usual) text += fmt::format("{}{}: {{{}}}\n", indent, key, write_parameters(curve, usual));
+    });
+    return text;
+}
+
+std::string write_changed_curves_whole(const GpuCurves& curves, const GpuCurves& base, const std::string& indent) {
+    std::string text;
+    for_each_curve(curves, base, [&]<class Curve>(std::string_view key, const Curve& curve, const Curve& usual) {
+        if (curve == usual) return;
+        text += fmt::format("{}{}:\n", indent, key);
+        for (const Parameter<Curve>& number : Curve::parameters())
+            text += fmt::format("{0}{0}{1}\n", indent, parameter_entry(number.key, curve.*number.member));
     });
     return text;
 }
