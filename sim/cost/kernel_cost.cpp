@@ -244,14 +244,16 @@ void KernelCost::add_matmul(RowKernels& kernels, const Quantization& weights, Ma
     ++kernels.launches;
 }
 
-/// With a known scale, the kernel before a product writes its input narrow. Without, three more kernels must clear
-/// the scale, find the largest value and convert. One of their start-ups is in the product's measured curve.
+/// With a known scale, one kernel converts a product's input, and the product's measured curve has its start-up.
+/// Without, two more must first clear the scale and find the largest value.
 void KernelCost::add_narrowing(RowKernels& kernels, const Quantization& weights, double values_per_row) const {
-    if (!weights.scales_every_step || matmul_flops_per_s(gpu_, weights) <= gpu_.bf16_flops_per_s) return;
+    if (matmul_flops_per_s(gpu_, weights) <= gpu_.bf16_flops_per_s) return;
+    ++kernels.launches;
+    if (!weights.scales_every_step) return;
     kernels.spent.memory_s +=
         2 * curves_.elementwise.start_up_us * seconds_per_us + kernels.rows * scale_row_s_ +
         values_per_row * kernels.rows * curves_.matmul_8_bit.scaling_bytes_per_value / gpu_.memory_bytes_per_s;
-    kernels.launches += 3;
+    kernels.launches += 2;
 }
 
 KernelCurve KernelCost::matmul_curve(const Quantization& weights) const {

@@ -1,126 +1,126 @@
 # Written by `make curves`; do not edit. docs/accuracy.md explains it and credits the data.
 version: 1
 derived:
-  full-clock-watts-per-tflops: 1.322
-  throttle-exponent: 0.2672
-  four-bit-compute: 0.8419
-  four-bit-memory: 0.85
+  full-clock-watts-per-tflops: 1.312
+  throttle-exponent: 0.2738
+  four-bit-compute: 0.8438
+  four-bit-memory: 0.8492
   expert-compute: 0.9544
   expert-memory: 1.058
-  expert-padding-rows: 32.73
-  expert-shuffle-traffic: 1.777
-  pcie-group: 0.7869
-  amd-compute: 0.7716
-  amd-memory: 0.7972
-  amd-start-up: 0.8865
-  amd-scale-row-ns: 108.8
+  expert-padding-rows: 32.72
+  expert-shuffle-traffic: 1.779
+  pcie-group: 0.7868
+  amd-compute: 0.7743
+  amd-memory: 0.7996
+  amd-start-up: 0.883
+  amd-scale-row-ns: 109
 runtimes:
   trtllm-compiled:
     host-step-us: 343.9
     host-sequence-us: 2.97
-    host-context-ns: 0.6364
-    host-broadcast-us: 150.7
-    stage-hand-over-us: 43.34
+    host-context-ns: 0.6367
+    host-broadcast-us: 150.4
+    stage-hand-over-us: 43.35
     kernel-launch-us: 5
-    intake-request-us: 807
-    start-up-ratio: 1.059
-    matmul-rate: 0.9537
-    narrow-matmul-rate: 1.062
-    weight-read-rate: 1.019
+    intake-request-us: 806.9
+    start-up-ratio: 1.063
+    matmul-rate: 0.9535
+    narrow-matmul-rate: 1.061
+    weight-read-rate: 1.02
     kv-read-rate: 0.9839
-    decode-overhead-ratio: 0.4326
-    narrow-matmul-share: 0.4403
-    narrow-decode-share: 0.3117
-    small-kernel-traffic: 1.019
-    sampler-bytes-per-logit: 21.58
+    decode-overhead-ratio: 0.4329
+    narrow-matmul-share: 0.4411
+    narrow-decode-share: 0.3114
+    small-kernel-traffic: 1.014
+    sampler-bytes-per-logit: 21.59
     unsplit-ns-per-kib: 10.05
-    reread-ns-per-kib: 11.21
-    all-reduce-wait-us: 19.99
+    reread-ns-per-kib: 11.2
+    all-reduce-wait-us: 20
     collective-rate: 1.017
-    overhead-gib: 2.966
-    communicator-gib: 1.754
+    overhead-gib: 2.965
+    communicator-gib: 1.749
     reserved-bytes-per-logit: 20
   trtllm-early:
-    host-step-us: 437.2
-    host-sequence-us: 12.53
+    host-step-us: 436.1
+    host-sequence-us: 12.52
     host-context-ns: 1.167
-    host-broadcast-us: 150.7
-    stage-hand-over-us: 43.34
+    host-broadcast-us: 150.4
+    stage-hand-over-us: 43.35
     kernel-launch-us: 5
-    intake-request-us: 807
-    start-up-ratio: 1.059
-    matmul-rate: 0.9537
-    narrow-matmul-rate: 1.062
-    weight-read-rate: 1.019
+    intake-request-us: 806.9
+    start-up-ratio: 1.063
+    matmul-rate: 0.9535
+    narrow-matmul-rate: 1.061
+    weight-read-rate: 1.02
     kv-read-rate: 0.9839
-    decode-overhead-ratio: 0.4326
-    narrow-matmul-share: 0.4403
-    narrow-decode-share: 0.3117
-    small-kernel-traffic: 1.019
+    decode-overhead-ratio: 0.4329
+    narrow-matmul-share: 0.4411
+    narrow-decode-share: 0.3114
+    small-kernel-traffic: 1.014
     sampler-bytes-per-logit: 23.76
-    unsplit-ns-per-kib: 14.18
-    reread-ns-per-kib: 18.36
-    all-reduce-wait-us: 10.84
+    unsplit-ns-per-kib: 14.17
+    reread-ns-per-kib: 18.35
+    all-reduce-wait-us: 10.83
     collective-rate: 1.017
     overhead-gib: 1.503
-    communicator-gib: 1.754
+    communicator-gib: 1.749
     reserved-bytes-per-logit: 20
   trtllm-pytorch:
-    host-step-us: 1171
-    host-sequence-us: 17.46
-    host-context-ns: 9.983
+    host-step-us: 1170
+    host-sequence-us: 17.47
+    host-context-ns: 9.979
     stage-hand-over-us: 50
     kernel-launch-us: 35
     intake-request-us: 10000
     intake-token-us: 2
-    start-up-ratio: 0.9194
-    matmul-rate: 0.9629
-    narrow-matmul-rate: 1.032
-    weight-read-rate: 1.013
-    prefill-attention-rate: 0.9841
+    start-up-ratio: 0.9221
+    matmul-rate: 0.9627
+    narrow-matmul-rate: 1.031
+    weight-read-rate: 1.014
+    prefill-attention-rate: 0.9843
     kv-read-rate: 1.054
-    decode-overhead-ratio: 0.4532
-    narrow-matmul-share: 0.6825
-    narrow-decode-share: 0.3291
-    small-kernel-traffic: 1.394
-    all-reduce-wait-us: 4.744
-    collective-rate: 0.9853
-    overhead-gib: 1.56
+    decode-overhead-ratio: 0.4531
+    narrow-matmul-share: 0.6805
+    narrow-decode-share: 0.3292
+    small-kernel-traffic: 1.385
+    all-reduce-wait-us: 4.757
+    collective-rate: 0.9856
+    overhead-gib: 1.561
   vllm-v0:
     host-step-us: 1398
-    host-sequence-us: 49.65
+    host-sequence-us: 49.68
     host-context-ns: 21.7
-    host-broadcast-us: 801.5
+    host-broadcast-us: 797.8
     stage-hand-over-us: 300
     kernel-launch-us: 34.28
     intake-request-us: 5000
     intake-token-us: 1.5
-    start-up-ratio: 0.9322
-    matmul-rate: 0.9629
-    narrow-matmul-rate: 1.011
+    start-up-ratio: 0.9352
+    matmul-rate: 0.9627
+    narrow-matmul-rate: 1.01
     weight-read-rate: 1.024
     kv-read-rate: 1.01
     decode-overhead-ratio: 1.36
-    small-kernel-traffic: 1.207
-    all-reduce-wait-us: 7.219
-    collective-rate: 0.9878
+    small-kernel-traffic: 1.199
+    all-reduce-wait-us: 7.24
+    collective-rate: 0.9881
     overhead-gib: 0.8
   vllm-v1:
-    host-step-us: 496.2
-    host-sequence-us: 29.3
-    host-broadcast-us: 134.1
+    host-step-us: 496.1
+    host-sequence-us: 30.14
+    host-broadcast-us: 134.7
     stage-hand-over-us: 300
-    kernel-launch-us: 53.81
-    intake-request-us: 17270
-    intake-token-us: 4.118
-    start-up-ratio: 0.6888
-    matmul-rate: 0.9629
-    narrow-matmul-rate: 0.9511
-    weight-read-rate: 1.016
-    prefill-attention-rate: 0.9039
-    kv-read-rate: 0.989
-    narrow-kv-read-rate: 0.8499
-    small-kernel-traffic: 1.473
-    all-reduce-wait-us: 2.682
-    collective-rate: 0.9672
+    kernel-launch-us: 36.58
+    intake-request-us: 17670
+    intake-token-us: 4.111
+    start-up-ratio: 0.6915
+    matmul-rate: 0.9627
+    narrow-matmul-rate: 0.9484
+    weight-read-rate: 1.018
+    prefill-attention-rate: 0.9057
+    kv-read-rate: 0.9898
+    narrow-kv-read-rate: 0.854
+    small-kernel-traffic: 1.451
+    all-reduce-wait-us: 2.713
+    collective-rate: 0.968
     overhead-gib: 0.8212
