@@ -1,124 +1,126 @@
 # Written by `make curves`; do not edit. docs/accuracy.md explains it and credits the data.
 version: 1
 derived:
-  full-clock-watts-per-tflops: 1.31
-  throttle-exponent: 0.2635
-  four-bit-compute: 0.7983
-  expert-compute: 0.9949
-  expert-memory: 1.053
-  expert-padding-rows: 33.55
-  expert-shuffle-traffic: 2.737
-  pcie-group: 0.8307
-  amd-compute: 0.7458
-  amd-memory: 0.7755
-  amd-start-up: 0.9228
-  amd-scale-row-ns: 113.6
+  full-clock-watts-per-tflops: 1.312
+  throttle-exponent: 0.2738
+  four-bit-compute: 0.8438
+  four-bit-memory: 0.8492
+  expert-compute: 0.9544
+  expert-memory: 1.058
+  expert-padding-rows: 32.72
+  expert-shuffle-traffic: 1.779
+  pcie-group: 0.7868
+  amd-compute: 0.7743
+  amd-memory: 0.7996
+  amd-start-up: 0.883
+  amd-scale-row-ns: 109
 runtimes:
   trtllm-compiled:
-    host-step-us: 337.5
-    host-sequence-us: 2.975
-    host-context-ns: 0.6382
-    host-broadcast-us: 149.6
-    stage-hand-over-us: 43.13
+    host-step-us: 343.9
+    host-sequence-us: 2.97
+    host-context-ns: 0.6367
+    host-broadcast-us: 150.4
+    stage-hand-over-us: 43.35
     kernel-launch-us: 5
-    intake-request-us: 821.8
-    start-up-ratio: 1.062
-    matmul-rate: 0.9492
-    narrow-matmul-rate: 1.063
-    weight-read-rate: 1.018
-    kv-read-rate: 0.9733
-    decode-overhead-ratio: 0.4185
-    narrow-matmul-share: 0.4453
-    narrow-decode-share: 0.3148
-    small-kernel-traffic: 0.9853
-    sampler-bytes-per-logit: 22.42
+    intake-request-us: 806.9
+    start-up-ratio: 1.063
+    matmul-rate: 0.9535
+    narrow-matmul-rate: 1.061
+    weight-read-rate: 1.02
+    kv-read-rate: 0.9839
+    decode-overhead-ratio: 0.4329
+    narrow-matmul-share: 0.4411
+    narrow-decode-share: 0.3114
+    small-kernel-traffic: 1.014
+    sampler-bytes-per-logit: 21.59
     unsplit-ns-per-kib: 10.05
-    reread-ns-per-kib: 10.69
-    all-reduce-wait-us: 19.96
-    collective-rate: 1.004
-    overhead-gib: 2.86
-    communicator-gib: 1.796
+    reread-ns-per-kib: 11.2
+    all-reduce-wait-us: 20
+    collective-rate: 1.017
+    overhead-gib: 2.965
+    communicator-gib: 1.749
     reserved-bytes-per-logit: 20
   trtllm-early:
-    host-step-us: 415.4
-    host-sequence-us: 12.4
-    host-context-ns: 1.139
-    host-broadcast-us: 149.6
-    stage-hand-over-us: 43.13
+    host-step-us: 436.1
+    host-sequence-us: 12.52
+    host-context-ns: 1.167
+    host-broadcast-us: 150.4
+    stage-hand-over-us: 43.35
     kernel-launch-us: 5
-    intake-request-us: 821.8
-    start-up-ratio: 1.062
-    matmul-rate: 0.9492
-    narrow-matmul-rate: 1.063
-    weight-read-rate: 1.018
-    kv-read-rate: 0.9733
-    decode-overhead-ratio: 0.4185
-    narrow-matmul-share: 0.4453
-    narrow-decode-share: 0.3148
-    small-kernel-traffic: 0.9853
-    sampler-bytes-per-logit: 23.57
-    unsplit-ns-per-kib: 14.23
-    reread-ns-per-kib: 18.83
-    all-reduce-wait-us: 11.03
-    collective-rate: 1.004
-    overhead-gib: 1.495
-    communicator-gib: 1.796
+    intake-request-us: 806.9
+    start-up-ratio: 1.063
+    matmul-rate: 0.9535
+    narrow-matmul-rate: 1.061
+    weight-read-rate: 1.02
+    kv-read-rate: 0.9839
+    decode-overhead-ratio: 0.4329
+    narrow-matmul-share: 0.4411
+    narrow-decode-share: 0.3114
+    small-kernel-traffic: 1.014
+    sampler-bytes-per-logit: 23.76
+    unsplit-ns-per-kib: 14.17
+    reread-ns-per-kib: 18.35
+    all-reduce-wait-us: 10.83
+    collective-rate: 1.017
+    overhead-gib: 1.503
+    communicator-gib: 1.749
     reserved-bytes-per-logit: 20
   trtllm-pytorch:
-    host-step-us: 1223
-    host-sequence-us: 27.49
+    host-step-us: 1170
+    host-sequence-us: 17.47
+    host-context-ns: 9.979
     stage-hand-over-us: 50
     kernel-launch-us: 35
     intake-request-us: 10000
     intake-token-us: 2
-    start-up-ratio: 1.013
-    matmul-rate: 0.9595
-    narrow-matmul-rate: 1.068
-    weight-read-rate: 0.9822
-    prefill-attention-rate: 0.9603
-    kv-read-rate: 0.9906
-    decode-overhead-ratio: 0.4965
-    narrow-matmul-share: 0.5554
-    narrow-decode-share: 0.3097
-    small-kernel-traffic: 1.708
-    all-reduce-wait-us: 4.532
-    collective-rate: 0.9941
-    overhead-gib: 1.574
+    start-up-ratio: 0.9221
+    matmul-rate: 0.9627
+    narrow-matmul-rate: 1.031
+    weight-read-rate: 1.014
+    prefill-attention-rate: 0.9843
+    kv-read-rate: 1.054
+    decode-overhead-ratio: 0.4531
+    narrow-matmul-share: 0.6805
+    narrow-decode-share: 0.3292
+    small-kernel-traffic: 1.385
+    all-reduce-wait-us: 4.757
+    collective-rate: 0.9856
+    overhead-gib: 1.561
   vllm-v0:
-    host-step-us: 1351
-    host-sequence-us: 49.04
-    host-context-ns: 21.21
-    host-broadcast-us: 792.4
+    host-step-us: 1398
+    host-sequence-us: 49.68
+    host-context-ns: 21.7
+    host-broadcast-us: 797.8
     stage-hand-over-us: 300
-    kernel-launch-us: 34.32
+    kernel-launch-us: 34.28
     intake-request-us: 5000
     intake-token-us: 1.5
-    start-up-ratio: 0.9533
-    matmul-rate: 0.9595
-    narrow-matmul-rate: 1.025
-    weight-read-rate: 1.02
-    kv-read-rate: 0.9874
-    decode-overhead-ratio: 1.326
-    small-kernel-traffic: 1.272
-    all-reduce-wait-us: 7.441
-    collective-rate: 0.983
+    start-up-ratio: 0.9352
+    matmul-rate: 0.9627
+    narrow-matmul-rate: 1.01
+    weight-read-rate: 1.024
+    kv-read-rate: 1.01
+    decode-overhead-ratio: 1.36
+    small-kernel-traffic: 1.199
+    all-reduce-wait-us: 7.24
+    collective-rate: 0.9881
     overhead-gib: 0.8
   vllm-v1:
-    host-step-us: 484.6
-    host-sequence-us: 30.52
-    host-broadcast-us: 131.5
+    host-step-us: 496.1
+    host-sequence-us: 30.14
+    host-broadcast-us: 134.7
     stage-hand-over-us: 300
-    kernel-launch-us: 53.17
-    intake-request-us: 17350
-    intake-token-us: 4.333
-    start-up-ratio: 0.6996
-    matmul-rate: 0.9595
-    narrow-matmul-rate: 0.9658
-    weight-read-rate: 1.014
-    prefill-attention-rate: 0.9065
-    kv-read-rate: 0.9669
-    narrow-kv-read-rate: 0.8577
-    small-kernel-traffic: 1.551
-    all-reduce-wait-us: 2.612
-    collective-rate: 0.9515
+    kernel-launch-us: 36.58
+    intake-request-us: 17670
+    intake-token-us: 4.111
+    start-up-ratio: 0.6915
+    matmul-rate: 0.9627
+    narrow-matmul-rate: 0.9484
+    weight-read-rate: 1.018
+    prefill-attention-rate: 0.9057
+    kv-read-rate: 0.9898
+    narrow-kv-read-rate: 0.854
+    small-kernel-traffic: 1.451
+    all-reduce-wait-us: 2.713
+    collective-rate: 0.968
     overhead-gib: 0.8212
