@@ -36,7 +36,7 @@ Outcome calibrate_command(const Settings& settings) {
         return {wants_json ? as_json(lost) : as_text(lost), lost.verdict};
     }
     warn_of_poor_fits(*calibration);
-    write_text_file(path, write_profile(calibration->gpu(), calibration->curves, calibration->engine));
+    write_text_file(path, write_profile(*calibration));
     const CalibrationReport report{*calibration, path};
     return {wants_json ? as_json(report) : as_text(report)};
 }

@@ -58,6 +58,8 @@ std::map<int, Variables> read_node_environments(const Settings& settings, std::i
             entry.refuse(in_quotes(entry.text) + " names no node", "write NODE:NAME=VALUE, counting nodes from 0");
         const int node = entry.part(entry.text.substr(0, colon)).integer(0, static_cast<int>(nodes) - 1);
         set_variable(entry.part(trimmed(entry.text.substr(colon + 1))), by_node[node]);
+        if (by_node[node].contains("VLLM_PP_LAYER_PARTITION"))
+            entry.refuse("the layers must be parted alike on every node", "set VLLM_PP_LAYER_PARTITION with --env");
     }
     return by_node;
 }

@@ -102,6 +102,9 @@ Setup read_setup(const Settings& settings, const std::string& nodes_setting,
     const std::map<int, Variables> by_node = read_node_environments(settings, std::ssize(cluster.nodes()));
     std::map<int, Field> visible_by_node;
     for (const auto& [node, variables] : by_node) {
+        if (variables.contains("NCCL_P2P_DISABLE"))
+            assumptions.push_back(fmt::format(
+                "Only hazard rules read node {}'s NCCL_P2P_DISABLE; with --env it changes the routes too.", node));
         if (const auto visible = variable(variables, "CUDA_VISIBLE_DEVICES")) visible_by_node[node] = *visible;
     }
     std::vector<GpuId> gpus = visible_gpus(cluster, variable(environment, "CUDA_VISIBLE_DEVICES"), visible_by_node);

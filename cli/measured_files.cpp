@@ -50,8 +50,9 @@ Settings with_topology(const Settings& settings, const MeasuredFiles& files) {
         throw InputError("calibrate", "the files do not show which built-in GPUs they ran on, or how many",
                          "describe the machines with --topology, as in 8xH100-SXM, and --nodes");
     }
-    return settings.with("topology", {fmt::format("{}x{}", gpus_each, *gpu), "the logs' topology"})
-        .with("nodes", {std::to_string(nodes), "the logs' nodes"});
+    const Settings described =
+        settings.with("topology", {fmt::format("{}x{}", gpus_each, *gpu), "the logs' topology"});
+    return settings.find("nodes") ? described : described.with("nodes", {std::to_string(nodes), "the logs' nodes"});
 }
 
 Calibration start_calibration(const Settings& settings) {
@@ -65,6 +66,7 @@ Calibration start_calibration(const Settings& settings) {
     CurveLibrary curves = built_in_curves();
     calibration.engine = read_engine(settings, calibration.cluster, curves, assumptions);
     for (const Profile& profile : read_profiles(settings)) {
+        if (profile.network()) calibration.network = profile.network();
         if (profile.has_costs_for(calibration.engine) || !profile.engine()) continue;
         profile.engine().value().refuse("a profile holds one engine's costs, so these would be lost",
                                         "leave out --profile, or --engine and --engine-version");

@@ -58,7 +58,7 @@ Validation validate_this_host(const Settings& settings) {
     }
     Validation validation = validate_on(host.hardware(), model, trials, profiles, host.rounds);
     if (const std::optional<Calibration>& made = validation.calibration; made && profile_path)
-        write_text_file(*profile_path, write_profile(made->gpu(), made->curves, made->engine));
+        write_text_file(*profile_path, write_profile(*made));
     return validation;
 }
 
@@ -67,7 +67,9 @@ Validation validate_this_host(const Settings& settings) {
 Outcome validate_command(const Settings& settings) {
     refuse_operands(settings);
     const std::optional<Field> table = settings.find("measurements");
-    for (const char* name : {"backend", "model", "tp", "pp", "dp", "output"}) {
+    for (const char* name :
+         {"backend", "threads", "rounds", "model", "load-format", "tp", "pp", "dp", "output", "input-len",
+          "output-len", "requests", "num-prompts", "request-rate", "max-concurrency", "seed"}) {
         if (table && settings.is_on_command_line(name))
             settings.required(name, "").refuse("a table is scored as it stands",
                                                "leave out this or --measurements");

@@ -148,7 +148,8 @@ std::vector<Finding> tensor_split_faults(const Model& model, int tp) {
     for (int candidate = 1; candidate <= model.heads; ++candidate) {
         if (model.heads % candidate == 0 && !first_split_fault(model, candidate)) usable.push_back(candidate);
     }
-    fault->fix = fmt::format("choose --tp from {}", fmt::join(usable, ", "));
+    fault->fix = usable.size() == 1 ? "use --tp 1, and split the model with --pp"
+                                    : fmt::format("choose --tp from {}", fmt::join(usable, ", "));
     return {*fault};
 }
 

@@ -72,8 +72,9 @@ void add_irregular_roles(const Assignment& assignment, int replica, Finding& fin
     }
     std::vector<std::string> fixes;
     if (!undriven_drivers.empty()) {
-        finding.message += fmt::format("\n  The front end calls {} as a stage driver in place of {}.",
+        finding.message += fmt::format("\n  The front end calls {} as {} in place of {}.",
                                        rank_list(driven_followers, assignment, replica),
+                                       driven_followers.size() == 1 ? "a stage driver" : "stage drivers",
                                        rank_list(undriven_drivers, assignment, replica));
         fixes.emplace_back("choose stage drivers by rank (--driver-selection by-rank)");
     }
@@ -143,7 +144,9 @@ Finding explain_missing_tokens(const Assignment& assignment) {
             fmt::format("The front end takes its tokens from the last driver in its list, rank {} of stage {}, "
                         "which answered with none",
                         last, assignment.roles[last].stage),
-            "choose stage drivers by rank (--driver-selection by-rank), and pull the stream on every rank"};
+            assignment.roles[last].pulls_stream
+                ? "choose stage drivers by rank (--driver-selection by-rank)"
+                : "iterate the stream on every rank and print on one (--stream-consumers all)"};
 }
 
 }  // namespace rankcast

@@ -6,6 +6,7 @@
 #include "base/finding.hpp"
 #include "loads/timings.hpp"
 #include "sim/calibrate/bench_results.hpp"
+#include "sim/calibrate/profile.hpp"
 #include "sim/calibrate/tuning.hpp"
 #include "sim/fit/measurements.hpp"
 #include "sim/fit/nccl_log.hpp"
@@ -17,6 +18,7 @@ struct Calibration {
     Cluster cluster;
     GpuCurves curves;
     EngineProfile engine;
+    std::optional<FittedNetwork> network;
     std::vector<FitSummary> fits;
     std::vector<Finding> findings;
     std::vector<std::string> assumptions;
@@ -39,6 +41,9 @@ std::vector<Measurement> measurements_in(const BenchResult& result, Setup setup,
 
 /// Fits the engine's costs to serving results, whose own curves and costs are ignored.
 void fit_serving(std::vector<Measurement> results, Calibration& calibration);
+
+/// The text of a profile with every curve and cost that is not the built-in one.
+std::string write_profile(const Calibration& calibration);
 
 void warn_of_poor_fits(Calibration& calibration);
 

@@ -63,7 +63,7 @@ void fit_serving(std::vector<Measurement> results, Calibration& calibration) {
         tuning.fit(summary.subject, log_errors, tolerances);
         models = simulate_all(results, calibration);
     }
-    summary.error_after = median_error(log_errors());
+    summary.take_errors_after(log_errors());
     calibration.fits.push_back(summary);
 }
 

@@ -36,6 +36,16 @@ TrafficCost cost_of(const TransferTiming& timing, const Calibration& calibration
     return TrafficCost::of_transfers(calibration.cluster, gpus, receivers, calibration.curves, {});
 }
 
+/// Starts `efficiency` where the largest message puts it. From afar, the fit may explain a slow link as latency.
+void match_largest(double& efficiency, const std::vector<PricedTiming>& timings) {
+    const auto& [timing, cost] =
+        *std::max_element(timings.begin(), timings.end(),
+                          [](const auto& a, const auto& b) { return a.timing.op.width < b.timing.op.width; });
+    const Transfer priced = cost.of(timing.op, {.tokens = 1});
+    if (priced.wire_s > priced.latency_s)
+        efficiency = std::min(1.0, efficiency * priced.total_s() / timing.seconds);
+}
+
 Tuning tuning_of(Medium medium, const std::vector<PricedTiming>& timings, Calibration& calibration) {
     // Large messages alone would trade the latency, which rules decoding, for a slightly better rate.
     const bool shows_latency = std::any_of(timings.begin(), timings.end(), [](const PricedTiming& priced) {
@@ -46,6 +56,8 @@ Tuning tuning_of(Medium medium, const std::vector<PricedTiming>& timings, Calibr
     Tuning tuning;
     if (medium == Medium::network) {
         NetworkCurve& network = curves.networks.at(static_cast<std::size_t>(calibration.cluster.transport()));
+        calibration.network = FittedNetwork::of(calibration.cluster);
+        match_largest(network.efficiency, timings);
         if (shows_latency) tuning.add(network, {&NetworkCurve::hop_us}, 1);
         tuning.add(network, {&NetworkCurve::efficiency, &NetworkCurve::large_message_mib}, 1);
         tuning.add(network, {&NetworkCurve::large_message_us}, 2);
@@ -59,6 +71,7 @@ Tuning tuning_of(Medium medium, const std::vector<PricedTiming>& timings, Calibr
         curve.group_efficiency = curve.pcie_efficiency(3, calibration.gpu().pcie_bytes_per_s);
         curve.host_bridge_gb_per_s = CollectiveCurve().host_bridge_gb_per_s;
     }
+    match_largest(timings.back().timing.ranks > 2 ? curve.group_efficiency : curve.pair_efficiency, timings);
     if (shows_latency) tuning.add(curve, {&CollectiveCurve::start_up_us, &CollectiveCurve::hop_us}, 1);
     tuning.add(curve,
                {&CollectiveCurve::large_message_us, &CollectiveCurve::large_message_mib,
@@ -111,6 +124,9 @@ std::vector<TransferTiming> timings_in(const NcclRun& run, const std::string& pa
              "run all_reduce_perf, all_gather_perf or sendrecv_perf on two or more GPUs"});
         return {};
     }
+    if (run.is_operation_inferred)
+        calibration.assumptions.push_back(
+            fmt::format("{} does not name its program, and looks like {}.", place, run.operation));
     const bool gathers = run.operation == "all_gather";
     std::vector<TransferTiming> timings;
     for (const NcclRun::Row& row : rows_past_launches(run)) {
@@ -144,9 +160,11 @@ void fit_transfers(const std::vector<TransferTiming>& timings, Calibration& cali
         };
         const std::string links =
             calibration.gpu().vendor == "cpu" ? "shared memory" : name_in(medium_names, entry.first);
+        const double error_before = median_error(log_errors());
+        Tuning tuning = tuning_of(entry.first, entry.second, calibration);
         calibration.fits.push_back(
-            tuning_of(entry.first, entry.second, calibration)
-                .fit("collectives over " + links, log_errors, std::vector(entry.second.size(), 0.03)));
+            tuning.fit("collectives over " + links, log_errors, std::vector(entry.second.size(), 0.03)));
+        calibration.fits.back().error_before = error_before;
     }
 }
 

@@ -5,6 +5,8 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
+#include "sim/calibrate/calibration.hpp"
 #include "topologies/load.hpp"
 
 namespace rankcast {
@@ -20,12 +22,18 @@ std::optional<Field> optional_field(const Yaml& map, std::string_view key) {
 
 }  // namespace
 
+FittedNetwork FittedNetwork::of(const Cluster& cluster) {
+    return {cluster.transport(), cluster.network_bytes_per_s(0) / bytes_per_gigabit,
+            static_cast<int>(cluster.nodes().front().gpus.size())};
+}
+
 Profile::Profile(Yaml file) : file_(std::move(file)) {
     require_format_version(file_);
-    file_.allow_only({"version", "gpu", "curves", "engine", "engine-version", "costs"});
+    file_.allow_only({"version", "gpu", "network", "curves", "engine", "engine-version", "costs"});
     file_.require_values();
     // Read once here, so that a fault is refused even if that part does not apply.
     file_.at("gpu").field();
+    network();
     if (const Yaml* curves = file_.find("curves")) read_gpu_curves(*curves, {});
     if (const Yaml* costs = file_.find("costs")) {
         load_engine_profile(file_["engine"], engine_version());
@@ -39,6 +47,33 @@ std::optional<Field> Profile::engine() const {
 
 std::optional<Field> Profile::engine_version() const {
     return optional_field(file_, "engine-version");
+}
+
+std::optional<FittedNetwork> Profile::network() const {
+    if (file_.find("network") == nullptr) return std::nullopt;
+    const Yaml& fitted = file_.at("network");
+    fitted.allow_only({"kind", "node-gbps", "node-gpus"});
+    return FittedNetwork{fitted["kind"].choice<Transport>(transport_names),
+                         read_gbps(fitted["node-gbps"]) / bytes_per_gigabit,
+                         fitted["node-gpus"].integer(1, limits::gpus_per_node)};
+}
+
+void Profile::require_same_network(const Cluster& cluster) const {
+    const std::optional<FittedNetwork> fitted = network();
+    if (!fitted || cluster.nodes().size() == 1) return;
+    const FittedNetwork given = FittedNetwork::of(cluster);
+    const auto is_rate = [&](double gbps) { return std::abs(gbps / given.node_gbps - 1) < 0.01; };
+    // A log may have used only some of a node's GPUs, and so of its NICs.
+    if (given.transport == fitted->transport &&
+        (is_rate(fitted->node_gbps) || is_rate(fitted->node_gbps * given.node_gpus / fitted->node_gpus))) {
+        return;
+    }
+    const std::string kind = name_in(transport_names, fitted->transport);
+    file_.at("network").refuse(
+        fmt::format("the profile was fitted on {:g} Gb/s {} a node, and the cluster has {:g} Gb/s {}",
+                    fitted->node_gbps, kind, given.node_gbps, name_in(transport_names, given.transport)),
+        fmt::format("give --network-gbps {:g} --network {}, or calibrate again with the right ones",
+                    fitted->node_gbps, kind));
 }
 
 const GpuSheet* Profile::sheet_in(const Cluster& cluster) const {
@@ -57,12 +92,14 @@ void Profile::apply_to(const Cluster& cluster, CurveLibrary& curves, EngineProfi
                                         printable(file_["gpu"].text), describe_nodes(cluster)),
                             "leave out this profile, or calibrate on these GPUs");
     }
+    require_same_network(cluster);
     GpuCurves own = curves.for_gpu(*sheet);
-    if (const Yaml* numbers = file_.find("curves")) {
+    const Yaml* numbers = file_.find("curves");
+    if (numbers != nullptr) {
         own = read_gpu_curves(*numbers, own);
         own.is_measured |= numbers->find("matmul-16-bit") != nullptr;
     }
-    curves.calibrated[sheet->name] = own;
+    if (numbers != nullptr || has_costs_for(engine)) curves.calibrated[sheet->name] = own;
 
     const Yaml* costs = file_.find("costs");
     if (costs == nullptr) return;
@@ -80,10 +117,17 @@ bool Profile::has_costs_for(const EngineProfile& other) const {
     return fitted.name == other.name && fitted.runtime == other.runtime;
 }
 
-std::string write_profile(const GpuSheet& gpu, const GpuCurves& curves, const EngineProfile& engine) {
+std::string write_profile(const Calibration& calibration) {
+    const GpuSheet& gpu = calibration.gpu();
+    const EngineProfile& engine = calibration.engine;
     std::string text = fmt::format("# From `rankcast calibrate`. Give it to --profile.\nversion: 1\ngpu: {}\n",
                                    yaml_quoted(gpu.name));
-    if (const std::string lines = write_changed_curves_whole(curves, curves_for(gpu), "  "); !lines.empty())
+    if (const std::optional<FittedNetwork>& network = calibration.network) {
+        text += fmt::format("network: {{kind: {}, node-gbps: {:g}, node-gpus: {}}}\n",
+                            name_in(transport_names, network->transport), network->node_gbps, network->node_gpus);
+    }
+    if (const std::string lines = write_changed_curves_whole(calibration.curves, curves_for(gpu), "  ");
+        !lines.empty())
         text += "curves:\n" + lines;
     const std::optional<Field> version =
         engine.version.empty() ? std::nullopt : std::optional(Field{engine.version});

@@ -9,12 +9,15 @@
 
 namespace rankcast {
 
-/// How well one fit went. Errors are medians of the relative error, on the samples that were fitted.
+/// How well one fit went. Errors are relative, by default medians, and on the samples that were fitted.
 struct FitSummary {
     std::string subject;
     int samples = 0;
     double error_before = 0;
     double error_after = 0;
+    double p90_error_after = 0;
+
+    void take_errors_after(const std::vector<double>& log_errors);
 };
 
 /// Fits chosen numbers in place. Each is drawn to the value that it had, so one that the samples say nothing about
@@ -43,6 +46,6 @@ private:
 };
 
 /// The median relative error.
-double median_error(std::vector<double> log_errors);
+double median_error(const std::vector<double>& log_errors);
 
 }  // namespace rankcast

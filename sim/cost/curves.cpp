@@ -119,7 +119,7 @@ double NetworkCurve::latency_s(int hops, double message_bytes) const {
 Parameters<NetworkCurve> NetworkCurve::parameters() {
     static constexpr auto all = std::to_array<Parameter<NetworkCurve>>({
         {"hop-us", &NetworkCurve::hop_us, 0, 1000},
-        {"efficiency", &NetworkCurve::efficiency, 0.02, 1},
+        {"efficiency", &NetworkCurve::efficiency, 0.002, 1},
         {"large-message-us", &NetworkCurve::large_message_us, 0, 20'000},
         {"large-message-mib", &NetworkCurve::large_message_mib, 0.25, 256},
     });

@@ -157,7 +157,9 @@ Deployment deploy(std::shared_ptr<const Setup> setup, const Layout& layout, int 
                  "TP {} x PP {} x DP {} needs {}, and the cluster has {}{}", layout.tp, layout.pp, layout.dp,
                  counted(layout.gpus(), "GPU"), given.gpus.size(),
                  std::ssize(given.gpus) < given.cluster.gpu_count() ? " that CUDA_VISIBLE_DEVICES shows" : ""),
-             "choose a smaller layout, or add nodes with --nodes"});
+             layout.gpus() <= given.cluster.gpu_count()
+                 ? "list more GPUs in CUDA_VISIBLE_DEVICES, or choose a smaller layout"
+                 : "choose a smaller layout, or add nodes with --nodes"});
     }
     append(findings, tensor_split_faults(given.model, layout.tp));
     append(findings, assignment_faults(layout, given.model.layers, given.launch));

@@ -121,11 +121,19 @@ private:
     }
 
     /// The bus rate is the algorithm's times 2(n-1)/n for an all-reduce, 1 for a transfer, and else (n-1)/n.
-    std::string likely_operation(double bus_ratio) const {
-        constexpr double rounding = 0.005;
+    std::string likely_operation() const {
+        // Rates have two decimals, so slower ones say less.
+        const double rounding = std::max(0.005, 0.01 / clues_.algorithm_rate);
+        if (constexpr double most_rounding = 0.1; rounding > most_rounding) {
+            throw InputError(fmt::format("{}:{}", file_, run_.line),
+                             "the log does not show which operation this table times",
+                             "put the program's name, such as all_reduce_perf, on a line above it");
+        }
+        const double bus_ratio = clues_.bus_rate / clues_.algorithm_rate;
         if (bus_ratio > 1 + rounding) return "all_reduce";
         if (clues_.has_root) return clues_.reduces ? "reduce" : "broadcast";
-        if (bus_ratio > 1 - rounding) return clues_.skips_in_place_check ? "sendrecv" : "all_reduce";
+        if (bus_ratio > 1 - rounding)
+            return clues_.skips_in_place_check || run_.ranks > 2 ? "sendrecv" : "all_reduce";
         if (clues_.reduces) return "reduce_scatter";
         // With no checks, its table is just like an all-gather's.
         const bool is_named = name_key(file_.substr(file_.rfind('/') + 1)).find("alltoall") != std::string::npos;
@@ -134,10 +142,10 @@ private:
 
     void end_run() {
         if (run_.rows.empty()) return;
-        // Rates have two decimals, so slower ones say little.
         const bool has_rates = clues_.algorithm_rate >= 1;
         const double bus_ratio = has_rates ? clues_.bus_rate / clues_.algorithm_rate : 1;
-        if (run_.operation.empty()) run_.operation = likely_operation(bus_ratio);
+        run_.is_operation_inferred = run_.operation.empty();
+        if (run_.is_operation_inferred) run_.operation = likely_operation();
         run_.nodes = static_cast<int>(clues_.hosts.size());
         const double others_share = run_.operation == "all_reduce" ? bus_ratio / 2 : bus_ratio;
         const double implied_ranks = has_rates && others_share < 1 ? 1 / (1 - others_share) : 0;

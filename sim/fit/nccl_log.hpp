@@ -19,6 +19,7 @@ struct NcclRun {
     /// As in the name of its program: `all_reduce`, `all_gather`, `reduce_scatter`, `alltoall`, `sendrecv`,
     /// `broadcast` or `reduce`. If the log does not say, it is told from the columns.
     std::string operation;
+    bool is_operation_inferred = false;
     int ranks = 0;  ///< 0 if the log does not show it; likewise the next two
     int nodes = 0;
     int gpus_per_thread = 0;

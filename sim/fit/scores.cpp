@@ -69,6 +69,7 @@ std::string score_table(const std::vector<Prediction>& predictions) {
     }
     const Scores scores = score(predictions);
     const ErrorBand& ratios = scores.bands.layout_ratio;
+    if (ratios.rows == 0) return text + fmt::format("{} rows unanswered\n", scores.unanswered);
     return text +
            fmt::format("{:19}{:6}{:7.1f}%{:7.1f}%\n", "ratios of layouts", ratios.rows, 100 * ratios.median,
                        100 * ratios.p90) +

@@ -77,13 +77,24 @@ std::vector<PlannedLayout> plan_within(int gpus, const PlanRequest& request, con
     }
 }
 
+bool nearly_meets(const PlannedLayout& planned, const Targets& targets, const ErrorBands& bands) {
+    return planned.figures &&
+           std::all_of(targets.limits_ms.begin(), targets.limits_ms.end(), [&](const auto& limit) {
+               const double band = (limit.first == Latency::ttft ? bands.ttft : bands.speed).p90;
+               return planned.figures->metrics.percentile_ms(limit.first, targets.percentile) <=
+                      limit.second * (1 + band);
+           });
+}
+
 bool could_beat(const PlannedLayout& rival, const PlannedLayout& best, const PlanRequest& request,
                 const ErrorBands& bands) {
     const double ratio = 1 + bands.layout_ratio.p90;
     if (!request.load_is_given)
         return rival.verdict == Verdict::ok && rival.max_request_rate * ratio >= best.max_request_rate;
-    if (rival.layout.gpus() < best.layout.gpus())
-        return rival.max_request_rate * (1 + bands.speed.p90) >= request.load.requests_per_s;
+    if (rival.layout.gpus() < best.layout.gpus()) {
+        return rival.max_request_rate * (1 + bands.speed.p90) >= request.load.requests_per_s ||
+               nearly_meets(rival, request.targets, bands);
+    }
     const auto tpot_ms = [&](const PlannedLayout& planned) {
         return planned.figures.value().metrics.percentile_ms(Latency::tpot, request.targets.percentile);
     };

@@ -120,8 +120,9 @@ std::string rejections_text(const PlanReport& report) {
                         split(group.reason.message, '\n').front()});
         fixes[group.reason.id] = group.reason.fix;
     }
-    std::string text = fmt::format("\nRejected ({})\n{}", counted(std::ssize(rejected), "layout"),
-                                   format_table("llll", rows, "  "));
+    std::string text =
+        fmt::format("\n{} ({})\n{}", report.verdict() == Verdict::unknown ? "Undecided or rejected" : "Rejected",
+                    counted(std::ssize(rejected), "layout"), format_table("llll", rows, "  "));
     for (const auto& [id, fix] : fixes) {
         // With a winner in hand, only this fix is worth having: it costs nothing and may free GPUs.
         if (report.verdict() != Verdict::ok || id == "context-does-not-fit")
@@ -142,6 +143,8 @@ std::string as_text(const PlanReport& report) {
     if (report.verdict() == Verdict::ok) {
         text += winner_text(report) + list_findings(report.layouts.front().findings) + ranking_table(report) +
                 describe_confidence(confidence_in(*request.setup, std::ssize(request.setup->gpus)));
+    } else if (report.verdict() == Verdict::unknown) {
+        text += "\nNo layout could be checked to the end.\n";
     } else {
         text += report.verdict() == Verdict::misses_targets ? "\nNo layout meets the targets.\n"
                                                             : "\nNo layout runs.\n";

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/map_in_children.hpp"
 #include "sim/validate/validation.hpp"
 
@@ -17,6 +19,9 @@ Validation validate_table(std::vector<Measurement> rows, const std::vector<Profi
                 profile.apply_to(row.setup.cluster, row.setup.curves, row.setup.engine, notes);
         }
     }
+    for (const std::string& note : std::set(notes.begin(), notes.end()))
+        validation.findings.push_back(
+            {"costs-not-applied", Severity::warning, note, "give the rows that engine and version"});
     const auto values = map_in_children<std::optional<double>>(
         rows.size(), [&](std::size_t index) { return predict(rows[index]); });
     std::vector<Prediction> predictions;

@@ -185,7 +185,7 @@ Validation validate_on(const Hardware& hardware, const Model& model, const std::
     if (profiles.empty()) {
         // Through its text, so that `simulate --profile` gives these same predictions.
         const Calibration& made = validation.calibration.emplace(calibrate_on(timings));
-        applied.emplace_back(Yaml::parse(write_profile(made.gpu(), made.curves, made.engine), "the calibration"));
+        applied.emplace_back(Yaml::parse(write_profile(made), "the calibration"));
     }
     for (std::size_t index = 0; index < trials.size(); ++index)
         compare(trials[index], deployment_of(trials[index], model, applied), runs[index], validation);

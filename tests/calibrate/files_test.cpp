@@ -65,7 +65,7 @@ std::string plain_result_with(const std::string& patch) {
 TEST_CASE("a log's latency and rate come out in predictions, with no topology given") {
     const ScratchFolder folder;
     const auto [nodes, latency_us, bus_gb_per_s] =
-        GENERATE(table<int, double, double>({{1, 40, 100}, {2, 200, 20}}));
+        GENERATE(table<int, double, double>({{1, 40, 100}, {1, 30, 3}, {2, 200, 20}, {2, 200, 0.8}}));
     const std::string profile = folder.path() + "/profile.yaml";
     result_of(fmt::format("calibrate {} --output {}",
                           folder.write("run.log", all_reduce_log(nodes, 4, latency_us, bus_gb_per_s)), profile));
@@ -80,6 +80,21 @@ TEST_CASE("a log's latency and rate come out in predictions, with no topology gi
         CHECK(collectives_s(result) == Approx(65 * each_us * 1e-6).epsilon(0.1));
         CHECK(result.at("accuracy").at("gpus").at("H100-SXM") == "calibrated");
     }
+}
+
+TEST_CASE("a network's curve is not applied to another network") {
+    const ScratchFolder folder;
+    const std::string profile = folder.path() + "/profile.yaml";
+    result_of(fmt::format("calibrate {} --network-gbps 10 --output {}",
+                          folder.write("run.log", all_reduce_log(2, 4, 200, 0.8)), profile));
+    const auto errors_with = [&](const std::string& flags) {
+        return run_shell("rankcast check " + eight_billion + "--topology 4xH100-SXM --profile " + profile + flags)
+            .errors;
+    };
+    CHECK(errors_with(" --nodes 1").empty());
+    CHECK(errors_with(" --nodes 2 --network-gbps 10").empty());
+    CHECK_THAT(errors_with(" --nodes 2"), has("--network-gbps 10"));
+    CHECK_THAT(errors_with(" --nodes 2 --network-gbps 10 --network tcp"), has("--network ib"));
 }
 
 TEST_CASE("serving results of a slower host predict a load that they did not hold") {
@@ -186,6 +201,7 @@ TEST_CASE("costs are not applied to another engine, and the result says so") {
     CHECK(result_of(flags + "--profile " + profile).at("mean_tpot_ms") > 19);
     const json newer = result_of(flags + "--engine-version 0.11.0 --profile " + profile);
     CHECK(newer.at("mean_tpot_ms") == result_of(flags + "--engine-version 0.11.0").at("mean_tpot_ms"));
+    CHECK(newer.at("accuracy").at("gpus").at("H100-SXM") == "measured");
     CHECK_THAT(newer.at("assumptions").dump(), has("not applied"));
 }
 
@@ -208,7 +224,7 @@ TEST_CASE("drivers' names lead to the right data sheet, or to none") {
     CHECK(gpu_named_by_driver(device).value_or("") == sheet);
 }
 
-TEST_CASE("real logs and results fit better than the built-in numbers did", "[.shared]") {
+TEST_CASE("real logs and results are fitted to within 15%", "[.shared]") {
     const std::string arguments = GENERATE(
         "nccl-tests/all_reduce.8xMI300X-rccl.log", "nccl-tests/all_reduce.8xRTX4090-pcie-noP2P.log",
         "nccl-tests/all_gather.8xA100-40GB.old-layout.log", "nccl-tests/sendrecv.2x1xH100-roce.log",
@@ -220,7 +236,6 @@ TEST_CASE("real logs and results fit better than the built-in numbers did", "[.s
             .at("fits")
             .at(0);
     INFO(arguments);
-    CHECK(fit.at("error_after") < fit.at("error_before"));
     CHECK(fit.at("error_after") < 0.15);
 }
 

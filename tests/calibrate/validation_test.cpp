@@ -163,4 +163,22 @@ TEST_CASE("plan calls a layout too close exactly when its rate is within the ban
     CHECK(close < std::ssize(layouts) - 1);
 }
 
+TEST_CASE("a smaller layout that only just misses a target is too close to call, and one far off is not") {
+    const std::string load =
+        "--model Qwen/Qwen3-32B --topology 2xH200-SXM --pp 1 --dp 1 --num-prompts 4 --input-len 16 "
+        "--max-concurrency 1";
+    const auto tpot_ms = [&](int tp) {
+        return result_of(fmt::format("simulate {} --tp {}", load, tp)).at("p99_tpot_ms").get<double>();
+    };
+    const auto is_close = [&](double target_ms) {
+        return result_of(fmt::format("plan {} --tpot-slo-ms {}", load, target_ms))
+            .at("layouts")
+            .at(1)
+            .at("too_close_to_call")
+            .get<bool>();
+    };
+    CHECK(is_close(0.99 * tpot_ms(1)));
+    CHECK_FALSE(is_close(1.01 * tpot_ms(2)));
+}
+
 }  // namespace rankcast::testing

@@ -25,13 +25,19 @@ std::string entry(const std::string& name, int seq, const std::string& state, in
         name, seq, is_transfer, state, values);
 }
 
+/// Moves an entry to the group of ranks 0 and 1.
+std::string in_pair(std::string entry) {
+    return entry.replace(entry.find(R"("0")"), 3, R"("1")");
+}
+
 /// Writes a job of three ranks. One with no entries gets no file.
 Exploration check_dumps(const std::vector<std::vector<std::string>>& entries) {
     const ScratchFolder folder;
     for (std::size_t rank = 0; rank < entries.size(); ++rank) {
         if (entries[rank].empty()) continue;
         folder.write(fmt::format("job7_rank{}.json", rank),
-                     fmt::format(R"({{"pg_config": {{"0": {{"ranks": "[0, 1, 2]"}}}}, "entries": [{}]}})",
+                     fmt::format(R"({{"pg_config": {{"0": {{"ranks": "[0, 1, 2]"}}, "1": {{"ranks": "[0, 1]"}}}},
+                                     "entries": [{}]}})",
                                  fmt::join(entries[rank], ",")));
     }
     return check_path(folder.path());
@@ -68,12 +74,13 @@ TEST_CASE("a malformed trace is refused with its line and the cause") {
 
 TEST_CASE("a trace as people save it gives the clean file's result") {
     const ScratchFolder folder;
-    const std::string saved = GENERATE(
-        as<std::string>{},
-        "\xEF\xBB\xBF{\"world\": 2}\r\n\r\n{\"rank\": 0, \"op\": \"all_reduce\", \"count\": 8}\r\n"
-        "{\"rank\": 1, \"op\": \"all_reduce\", \"count\": 8}",
-        "# by hand\n{\"World\": 2}\n  {\"Rank\": \"0\", \"Op\": \"AllReduce\", \"count\": 8.0, \"comm\": null}\n"
-        "{\"rank\": 1, \"op\": \"all-reduce\", \"count\": 8, \"dtype\": \"torch.bfloat16\"}\n");
+    const std::string saved =
+        GENERATE(as<std::string>{},
+                 "\xEF\xBB\xBF{\"world\": 2}\r\n\r\n{\"rank\": 0, \"op\": \"all_reduce\", \"count\": 8}\r\n"
+                 "{\"rank\": 1, \"op\": \"all_reduce\", \"count\": 8}",
+                 "# my \"entries\"\n{\"World\": 2}\n  {\"Rank\": \"0\", \"Op\": \"AllReduce\", \"count\": 8.0, "
+                 "\"comm\": null}\n"
+                 "{\"rank\": 1, \"op\": \"all-reduce\", \"count\": 8, \"dtype\": \"torch.bfloat16\"}\n");
     const Exploration result = check_path(folder.write("trace.jsonl", saved));
     CHECK(result.verdict == Verdict::ok);
     CHECK(result.findings.empty());
@@ -147,6 +154,32 @@ TEST_CASE("in dumps, a batch of transfers is one group, whose state is that of t
           Verdict::ok);
     CHECK(check_dumps({batch(0, 1, 1, "completed"), batch(1, 2, 2, "started"), {entry("barrier", 1, "completed")}})
               .culprit_ranks == std::vector{2});
+}
+
+TEST_CASE("dumps of ranks that all made the same calls in the same order blame nobody") {
+    const std::vector same{entry("all_reduce", 5, "started"), in_pair(entry("all_reduce", 2, "scheduled"))};
+    const Exploration result = check_dumps({same, same, {same.front()}});
+    CHECK(result.verdict == Verdict::ok);
+    CHECK(result.findings.at(0).id == "stall-unexplained");
+}
+
+TEST_CASE("in dumps, a receive whose send has completed waits for nobody") {
+    const std::string stuck = entry("all_reduce", 5, "started");
+    const Exploration result = check_dumps({{in_pair(entry("send 0->1", 1, "completed")), stuck,
+                                             in_pair(entry("send 0->1", 2, "scheduled", 9'999'999))},
+                                            {stuck, in_pair(entry("recv 1<-0", 1, "scheduled")),
+                                             in_pair(entry("recv 1<-0", 2, "scheduled", 9'999'999))},
+                                            {entry("all_reduce", 4, "completed")}});
+    CHECK(result.verdict == Verdict::deadlock);
+    CHECK(result.culprit_ranks == std::vector{2});
+}
+
+TEST_CASE("ranks that are still inside a collective that another has left are not said to have nothing pending") {
+    const std::vector inside{entry("all_reduce", 5, "started")};
+    const Exploration result =
+        check_dumps({inside, {entry("all_reduce", 5, "completed"), entry("all_reduce", 6, "started")}, inside});
+    CHECK_THAT(result.findings.at(0).message,
+               has("last seen in all_reduce") && !has("nothing pending") && !has("completes"));
 }
 
 TEST_CASE("a real job's dumps name the same ranks as pickles and as JSON", "[.shared]") {

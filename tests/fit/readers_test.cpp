@@ -55,6 +55,13 @@ TEST_CASE("bare rows tell their operation and ranks by their rates, under any la
     CHECK(reduce.ranks == 16);
 }
 
+TEST_CASE("a slow table is told by its rates too, and one too slow to tell is refused") {
+    CHECK(runs_in("8000000 250000 float none -1 16000 0.50 0.44 0 16000 0.50 0.44 0")[0].operation == "all_gather");
+    CHECK(runs_in("8000000 250000 float sum -1 16000 0.50 0.88 0 16000 0.50 0.88 0")[0].operation == "all_reduce");
+    CHECK_THAT(refusal_of([] { runs_in("1024 256 float sum -1 50 0.02 0.02 0 50 0.02 0.02 0"); }),
+               has("which operation"));
+}
+
 TEST_CASE("where one thread drove several GPUs, the sizes that timed its launches are not samples") {
     NcclRun run = runs_in(two_node_log)[0];
     CHECK(all_reduce_samples(run, false, 1e9).size() == 2);

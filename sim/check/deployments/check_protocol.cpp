@@ -113,7 +113,7 @@ private:
         finding.message = fmt::format(
             "It runs only by luck: {} of {} {}worker orders fail, and {} give drivers the wrong roles.\n  "
             "With --worker-ranks {}{}: {}",
-            with_commas(counts.failing), with_commas(counts.tried), counts.are_all ? "" : "sampled ",
+            with_commas(counts.failing), with_commas(counts.tried), counts.are_all ? "" : "tried ",
             with_commas(counts.with_wrong_roles), fmt::join(shown, ","),
             shown.size() < faulty_order_.size() ? ",..." : "", finding.message);
     }
@@ -128,7 +128,9 @@ private:
         if (result.verdict == Verdict::ok) result.explored.push_back(ServingRun::describe_scenario());
         if (result_.orders) {
             result.explored.push_back(fmt::format("{}, {}.", counted(result_.orders->tried, "worker order"),
-                                                  result_.orders->are_all ? "which is all" : "of too many to try"));
+                                                  result_.orders->are_all ? "which is all"
+                                                  : is_out_of_budget_     ? "until --max-states ended the search"
+                                                                          : "of too many to try"));
         } else if (deployment_.setup->launch.has_any_worker_order) {
             result.explored.emplace_back("Every worker order, since all of them give the same drivers.");
         }

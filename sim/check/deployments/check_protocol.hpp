@@ -11,7 +11,7 @@ struct OrderCounts {
     std::int64_t tried = 0;
     std::int64_t with_wrong_roles = 0;
     std::int64_t failing = 0;
-    bool are_all = true;  ///< if not, there are too many, and these are a sample
+    bool are_all = true;  ///< if not, they are a sample, or those before the budget ended
 };
 
 struct ProtocolCheck {

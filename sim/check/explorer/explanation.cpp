@@ -53,7 +53,10 @@ std::string Explanation::lines() const {
     if (!events.empty()) text += is_shortest ? "\n  The shortest way there:" : "\n  One way there:";
     for (std::size_t index = 0; index < events.size(); ++index)
         text += fmt::format("\n    {}. {}", index + 1, events[index]);
-    if (!waits.empty()) text += events.empty() ? "\n  From the start:" : "\n  Then:";
+    if (!waits.empty())
+        text += !is_replayed     ? "\n  The pending calls lead to this:"
+                : events.empty() ? "\n  From the start:"
+                                 : "\n  Then:";
     std::size_t left_out = 0;
     for (std::size_t index = 0; index < waits.size(); ++index) {
         const Wait& wait = waits[index];

@@ -12,6 +12,7 @@ namespace rankcast {
 struct Explanation {
     std::vector<std::string> events;
     bool is_shortest = true;  ///< no run gets there in fewer events
+    bool is_replayed = true;  ///< from the start of the ranks' programs
     std::vector<Wait> waits;
     std::vector<int> chain;  ///< see `wait_chain`
 

@@ -158,7 +158,7 @@ FlightDump::Entry read_entry(const Node& dump, const Node& source) {
 bool is_flight_dump(std::string_view text) {
     // A trace of ours starts with its world.
     const std::size_t key = std::min(text.find("\"pg_config\""), text.find("\"entries\""));
-    return key < text.find("\"world\"");
+    return !trimmed(text).starts_with('#') && key < text.find("\"world\"");
 }
 
 FlightDump read_flight_dump(std::string_view json, const std::string& path) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <set>
 #include <span>
 
 #include "base/error.hpp"
@@ -48,9 +49,14 @@ public:
             for (const auto& [name, group] : dump.groups) {
                 for (const int member : group.ranks) ranks = std::max(ranks, member + 1);
             }
+            for (const Entry& entry : dump.entries) {
+                if (entry.kind == CallKind::send && entry.has_completed)
+                    completed_sends_.emplace(rank, entry.group, entry.seq);
+            }
         }
         recording_.operations.resize(ranks);
         recording_.has_record.resize(ranks);
+        recording_.last_pending.resize(ranks);
         for (const auto& [rank, dump] : dumps_) {
             recording_.has_record[rank] = true;
             for (std::span<const Entry> rest = dump.entries; !rest.empty();) {
@@ -98,11 +104,19 @@ private:
         return *(groups_[{name, rank}] = &entry->second);
     }
 
+    /// A small send completes before its receive has begun, which then waits for nobody. Only two ranks number
+    /// their transfers alike.
+    bool has_completed_partner(const Entry& entry, int rank, const KnownGroup& group) const {
+        if (entry.kind != CallKind::recv || group.ranks.size() != 2) return false;
+        return completed_sends_.contains({group.ranks[0] + group.ranks[1] - rank, entry.group, entry.seq});
+    }
+
     void add_launch(int rank, const FlightDump& dump, std::span<const Entry> launch) {
         const Entry& first = launch.front();
         const bool is_pending = !has_completed(launch);
         if (!first.kind || (first.is_transfer && !is_pending)) return;
         const KnownGroup& group = group_named(first.group, rank, dump);
+        if (launch.size() == 1 && has_completed_partner(first, rank, group)) return;
         const int origin = recording_.origins.add_entry(
             dump.path, fmt::format("seq {}{}{}", first.seq, first.caller.empty() ? "" : ", ", first.caller));
         std::vector<RecordedOp>& operations = recording_.operations[rank];
@@ -119,6 +133,7 @@ private:
             operations.back().seq = first.seq;
             std::int64_t& completed = recording_.completed[group.communicator];
             if (is_pending) completed = std::min(completed, first.seq);
+            if (is_pending) recording_.last_pending[rank] = operations.back().call;
             return;
         }
         operations.push_back({RecordedOp::Action::group_start, {.origin = origin}});
@@ -128,6 +143,7 @@ private:
             if (entry.peer_in_group >= std::ssize(group.ranks))
                 recording_.refuse(op, fmt::format("peer {} is not in its group", entry.peer_in_group), one_job_fix);
             op.call.peer = group.ranks[entry.peer_in_group];
+            recording_.last_pending[rank] = op.call;
             // Outside a batch, PyTorch gives each pair of ranks a stream of its own.
             if (launch.size() == 1)
                 op.stream = recording_.names.number_of(fmt::format("{}:{}", first.group, op.call.peer));
@@ -137,6 +153,7 @@ private:
 
     const std::map<int, FlightDump>& dumps_;
     Recording recording_;
+    std::set<std::tuple<int, std::string, std::int64_t>> completed_sends_;  ///< by rank, group and number
     std::map<std::pair<std::string, std::vector<int>>, KnownGroup> by_ranks_;
     std::map<std::pair<std::string, int>, const KnownGroup*> groups_;  ///< by name and member
 };

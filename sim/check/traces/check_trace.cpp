@@ -73,9 +73,10 @@ private:
     }
 
     Attempt attempt(bool buffers, bool kernels_exclude, Ending enough) {
-        Attempt made{{buffers ? settings_.buffer_bytes : 0, kernels_exclude,
-                      kernels_exclude && settings_.starts_in_host_order, settings_.launches_block, options_.reduces,
-                      symmetry_}};
+        // A dump lists a rank's calls in one order, and nothing in it suggests that its GPU took another.
+        const bool keeps_host_order = settings_.starts_in_host_order || trace_.recording.is_dump;
+        Attempt made{{buffers ? settings_.buffer_bytes : 0, kernels_exclude, kernels_exclude && keeps_host_order,
+                      settings_.launches_block, options_.reduces, symmetry_}};
         TraceRun start(trace_, made.conditions);
         SearchResult& found = made.found;
         if (options_.reduces && start.options() > 0) found = probe(start);

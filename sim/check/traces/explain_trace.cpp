@@ -21,6 +21,10 @@ struct Diagnosis {
 std::string resting_state(int rank, const TraceRun& run, const OperationTrace& trace) {
     const Recording& recording = trace.recording;
     if (!recording.has_record[rank]) return recording.is_dump ? "left no dump" : "no lines in the trace";
+    if (recording.is_dump && recording.last_pending[rank]) {
+        return fmt::format("last seen in {}, which lacks no partner",
+                           describe_call(recording.last_pending[rank].value(), recording));
+    }
     if (recording.is_dump) return "nothing pending that could let the others go on";
     if (!run.has_ended(rank)) return "going round a loop that never ends";
     return run.statement_of(rank) != nullptr ? "exited" : "no more operations";
@@ -97,7 +101,8 @@ std::string hang_fix(const TraceRun& run, const Diagnosis& diagnosis, const Reco
     if (std::any_of(diagnosis.culprits.begin(), diagnosis.culprits.end(), has_ended)) {
         return recording.has_stopped
                    ? fmt::format(
-                         "read the logs and stacks of {} for a crash, a held lock or a branch past the call",
+                         "read the logs and stacks of {} for a crash, a held lock, a network fault or a branch "
+                         "past the call",
                          name_ranks(diagnosis.culprits))
                    : "make every rank issue the call, and agree on any branch or early exit that goes past it";
     }
@@ -133,7 +138,8 @@ Diagnosis diagnose_hang(const TraceRun& run, const OperationTrace& trace, bool s
     Finding& finding = diagnosis.finding;
     finding.fix = spins ? "give the loop a way out that every rank takes together"
                         : hang_fix(run, diagnosis, trace.recording);
-    if (luck == Luck::none || trace.recording.has_stopped) {
+    // A send that is still pending was not buffered. Whether kernels overlapped is not on record.
+    if (luck == Luck::none || (trace.recording.has_stopped && luck != Luck::kernel_order)) {
         finding.id = spins ? "no-progress" : "deadlock";
         finding.message =
             fmt::format(spins ? fmt::runtime("The program never ends, because a loop holds {} for ever.")
@@ -145,8 +151,8 @@ Diagnosis diagnose_hang(const TraceRun& run, const OperationTrace& trace, bool s
     if (luck == Luck::kernel_order) {
         finding.id = "needs-kernel-order";
         finding.message = fmt::format(
-            "It finishes only by luck: if a GPU runs one kernel at a time, {} can start ones that wait for each "
-            "other.",
+            "It finishes only by luck: if a GPU runs one kernel at a time, it can hang on those that start first "
+            "on {}.",
             blame);
         finding.fix =
             "order the streams alike on every rank with an event or a sync; or, from NCCL 2.26, launch in the same "
@@ -178,6 +184,8 @@ void explain_trace_fault(const OperationTrace& trace, const RunConditions& condi
     result.verdict = diagnosis.verdict;
     result.culprit_ranks = diagnosis.culprits;
     result.explanation = {narrate(journal, diagnosis.waits, trace.recording), shortest.has_value()};
+    // A dump shows what was pending, and not how it came about.
+    if (trace.recording.is_dump) result.explanation = {.is_replayed = false};
     result.explanation.set_waits(diagnosis.waits, diagnosis.culprits);
     diagnosis.finding.message += result.explanation.lines();
     result.findings.insert(result.findings.begin(), diagnosis.finding);

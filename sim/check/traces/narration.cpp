@@ -96,8 +96,8 @@ std::string describe_call_briefly(const RankCall& made, const Recording& recordi
     const CommCall& call = made.call;
     const std::string text = operation_text(call, recording);
     if (!call.is_transfer()) return text;
-    return fmt::format("{} {} the rank {} {}", text, direction(call), std::abs(call.peer - made.rank),
-                       call.peer < made.rank ? "below" : "above");
+    return fmt::format("{} {} its own rank {} {}", text, direction(call), call.peer < made.rank ? "minus" : "plus",
+                       std::abs(call.peer - made.rank));
 }
 
 std::vector<std::string> narrate(const std::vector<CommEvent>& journal, const std::vector<Wait>& waits,

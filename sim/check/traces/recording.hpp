@@ -91,6 +91,7 @@ struct Recording {
     std::vector<bool> has_record;  ///< by rank
     /// It is PyTorch's dump of what was pending, whose numbering has gaps and whose streams are the reader's guess.
     bool is_dump = false;
+    std::vector<std::optional<CommCall>> last_pending;  ///< of a dump, by rank
     std::vector<Finding> warnings;
 
     int add_communicator(CommGroup group, std::int64_t completed_before = 0);
