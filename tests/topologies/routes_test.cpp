@@ -44,10 +44,12 @@ TEST_CASE("PCIe routes turn at the lowest common bridge") {
 }
 
 TEST_CASE("without peer access, neighbours on a switch go up to the host and back") {
-    const Route route = cluster_named("8xRTX-4090").route(0, 1);
+    const Route route = cluster_named("8xL40S").without_peer_transfers().route(0, 1);
     CHECK(route.medium == Medium::host_memory);
     CHECK(route.links.size() == 4);
     CHECK(cluster_named("8xH100-SXM").without_peer_transfers().route(0, 1).medium == Medium::host_memory);
+    // Cards that never have it are usually plugged in directly.
+    CHECK(cluster_named("8xRTX-4090").route(0, 1).links.size() == 2);
 }
 
 TEST_CASE("rings reach the makers' figures for each wiring") {
