@@ -105,7 +105,7 @@ FlagGroup timing_flags() {
     return {"Timing our own engine on this host",
             {{"backend", "NAME", "cpu"},
              {"threads", "N", "of each rank (default 1)"},
-             {"rounds", "N", "times that everything is measured; the median counts (default 5)"}}};
+             {"rounds", "N", "times that everything is measured (default 5)"}}};
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ constexpr auto timed_batches = std::to_array<TimedBatch>({{1, 1, 31},
                                                           {1, 20, 0},
                                                           {1, 64, 900},
                                                           {4, 32, 0},
-                                                          {1, 384, 0}});
+                                                          {1, 256, 0}});
 
 /// One synthetic model, whole on this rank.
 class TimedModel {
@@ -119,9 +119,10 @@ private:
 void time_kernels(const MpiWorld& world, const CpuOptions& options, Links& everyone, HardwareTimings& timings) {
     for (int shape = 0; shape < std::ssize(timed_shapes); ++shape) {
         TimedModel model(shape, options);
-        for (const bool is_crowded : {false, true}) {
-            if (is_crowded && world.size() == 1) break;
-            for (const TimedBatch& batch : timed_batches) {
+        for (const TimedBatch& batch : timed_batches) {
+            // Back to back, so that a drift in the machine's pace is not taken for the effect of crowding.
+            for (const bool is_crowded : {false, true}) {
+                if (is_crowded && world.size() == 1) break;
                 everyone.barrier(Communicator::replica);
                 if (is_crowded || world.rank() == 0) append(timings.kernels, model.time(batch, is_crowded));
             }

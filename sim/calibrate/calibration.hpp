@@ -26,7 +26,7 @@ struct Calibration {
     const GpuSheet& gpu() const { return *cluster.gpu(0).sheet; }
 };
 
-/// Fits our own engine's kernels and collectives on CPUs to the median of `rounds`.
+/// Fits our own engine's kernels and collectives on CPUs to `rounds` of microbenchmarks.
 Calibration calibrate_on(const std::vector<HardwareTimings>& rounds);
 
 /// Fits the curve of each kind of link that `timings` use: those in a node first, then the network.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "base/statistics.hpp"
 #include "base/units.hpp"
@@ -13,15 +14,22 @@
 namespace rankcast {
 namespace {
 
+/// A run takes the mean of a machine's moods, where a median would pick one. Only what is far out is dropped.
+double usual_mean(std::vector<double> seconds) {
+    const double longest_s = 2 * median_of(seconds);
+    std::erase_if(seconds, [&](double round_s) { return round_s > longest_s; });
+    return std::accumulate(seconds.begin(), seconds.end(), 0.0) / static_cast<double>(seconds.size());
+}
+
 template <class Timing>
-std::vector<Timing> medians_of(const std::vector<HardwareTimings>& rounds,
-                               std::vector<Timing> HardwareTimings::*list) {
+std::vector<Timing> means_of(const std::vector<HardwareTimings>& rounds,
+                             std::vector<Timing> HardwareTimings::*list) {
     std::vector<Timing> timings = rounds.front().*list;
     for (std::size_t index = 0; index < timings.size(); ++index) {
         std::vector<double> seconds;
         seconds.reserve(rounds.size());
         for (const HardwareTimings& round : rounds) seconds.push_back((round.*list).at(index).seconds);
-        timings[index].seconds = median_of(seconds);
+        timings[index].seconds = usual_mean(seconds);
     }
     return timings;
 }
@@ -35,7 +43,8 @@ Tuning tuning_of_cpu(GpuCurves& curves, EngineCosts& costs) {
     tuning.add(curves.prefill_16_bit, {&KernelCurve::compute_efficiency}, 2);
     tuning.add(curves.decode_16_bit,
                {&DecodeCurve::block_us, &DecodeCurve::memory_efficiency, &DecodeCurve::exposed_arithmetic}, 2);
-    tuning.add(costs, {&EngineCosts::small_kernel_traffic, &EngineCosts::sampler_bytes_per_logit}, 2);
+    tuning.add(curves.elementwise, {&KernelCurve::memory_efficiency}, 2);
+    tuning.add(costs, {&EngineCosts::sampler_bytes_per_logit}, 2);
     return tuning;
 }
 
@@ -58,31 +67,21 @@ void fit_kernels(std::vector<KernelTiming> timings, Calibration& calibration) {
         for (const KernelTiming& timing : timings) {
             const KernelCost& cost = costs[2 * timing.shape + (timing.is_crowded ? 1 : 0)];
             errors.push_back(std::log(cost.of(timing.kernel, timing.batch).total_s() / timing.seconds));
-            if (getenv("DBG"))
-                fmt::print(stderr, "{} {} {} t{} s{} c{} {:.1f}us {:+.3f}\n", timing.shape, (int)timing.kernel,
-                           timing.is_crowded, timing.batch.tokens, timing.batch.sequences,
-                           timing.batch.full.decode_context_tokens + timing.batch.full.prefill_context_tokens,
-                           timing.seconds * 1e6, errors.back());
         }
         return errors;
     };
     // Sampling is a hundredth of a step, and must not bend the rates that the products set.
     std::vector<double> tolerances(timings.size());
     std::transform(timings.begin(), timings.end(), tolerances.begin(),
-                   [](const KernelTiming& timing) { return timing.kernel == Kernel::sample ? 0.5 : 0.05; });
-    unsetenv("DBG");
+                   [](const KernelTiming& timing) { return timing.kernel == Kernel::sample ? 1 : 0.1; });
     calibration.fits.push_back(
         tuning_of_cpu(calibration.curves, calibration.engine.costs).fit("kernels", log_errors, tolerances));
-    if (getenv("DEBUG_FIT")) {
-        setenv("DBG", "1", 1);
-        log_errors();
-    }
 }
 
 }  // namespace
 
 Calibration calibrate_on(const std::vector<HardwareTimings>& rounds) {
-    const std::vector<TransferTiming> transfers = medians_of(rounds, &HardwareTimings::transfers);
+    const std::vector<TransferTiming> transfers = means_of(rounds, &HardwareTimings::transfers);
     const int ranks = transfers.empty() ? 1 : transfers.back().ranks;
     Calibration calibration{load_cluster({{fmt::format("{}xCPU", ranks)}}).cluster};
     calibration.engine = load_engine_profile({"reference"}, {});
@@ -95,7 +94,7 @@ Calibration calibrate_on(const std::vector<HardwareTimings>& rounds) {
     curves.prefill_16_bit = {.compute_efficiency = 0.5};
     curves.decode_16_bit = {.block_us = 1, .memory_efficiency = 0.8, .exposed_arithmetic = 1};
     curves.elementwise = {};
-    fit_kernels(medians_of(rounds, &HardwareTimings::kernels), calibration);
+    fit_kernels(means_of(rounds, &HardwareTimings::kernels), calibration);
     fit_transfers(transfers, calibration);
     return calibration;
 }

@@ -57,6 +57,7 @@ std::string score_table(const std::vector<Prediction>& predictions) {
     std::map<std::pair<std::string, std::string>, std::vector<double>> groups;
     for (const Prediction& prediction : predictions) {
         const std::string kind = prediction.row->is_ttft() ? "ttft" : "speed";
+        groups[{"any", "(all)"}].push_back(prediction.error());
         groups[{kind, "(all)"}].push_back(prediction.error());
         if (!prediction.row->group.empty()) groups[{kind, prediction.row->group}].push_back(prediction.error());
     }

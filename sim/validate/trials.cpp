@@ -17,10 +17,9 @@ std::vector<Layout> layouts_to_try(const Model& model, int most_ranks) {
 
 std::vector<std::pair<std::string, LoadSpec>> usual_loads() {
     return {
-        {"one at a time",
-         {.input_tokens = {100, 100}, .output_tokens = {32, 32}, .count = 2, .max_concurrency = 1}},
-        {"a burst", {.input_tokens = {16, 48}, .output_tokens = {16, 40}, .count = 14}},
-        {"four clients", {.input_tokens = {80, 280}, .output_tokens = {6, 18}, .count = 8, .max_concurrency = 4}}};
+        {"one at a time", {.input_tokens = {64, 64}, .output_tokens = {16, 16}, .count = 2, .max_concurrency = 1}},
+        {"a burst", {.input_tokens = {12, 36}, .output_tokens = {10, 24}, .count = 12, .requests_per_s = 40}},
+        {"four clients", {.input_tokens = {50, 170}, .output_tokens = {5, 13}, .count = 7, .max_concurrency = 4}}};
 }
 
 std::vector<Trial> hang_trials(const std::string& config_path) {

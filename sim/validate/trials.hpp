@@ -22,7 +22,7 @@ struct Trial {
 /// Every TP x PP of up to `most_ranks` ranks, in powers of two, that the model allows.
 std::vector<Layout> layouts_to_try(const Model& model, int most_ranks);
 
-/// Short loads that between them cover latency, batching, and prefill mixed with decode.
+/// Short loads that between them cover latency, batching, a full pipeline, and prefill mixed with decode.
 std::vector<std::pair<std::string, LoadSpec>> usual_loads();
 
 /// Two that should hang and one that should not, on the model of `tiny_shape` at `config_path`.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "engine/cpu/kernels/product.hpp"
 
@@ -72,16 +73,16 @@ void multiply_patch(const TileProduct& product, int first_row, int first_output)
     }
 }
 
-/// Takes `Rows` rows at a time, and what is left in halves of that.
+/// Takes `Rows` rows at a time, and what is left in one more pass: a second would find memory idle.
 template <class Stored, int Rows>
 void multiply_rows(const TileProduct& product, int row) {
-    constexpr int vectors = std::min({accumulators / Rows, panel_outputs / lanes, 4});
+    constexpr int vectors = std::bit_floor<unsigned>(std::min({accumulators / Rows, panel_outputs / lanes, 4}));
     for (; row + Rows <= product.rows; row += Rows) {
         for (int output = 0; output < panel_outputs; output += vectors * lanes) {
             multiply_patch<Stored, Rows, vectors>(product, row, output);
         }
     }
-    if constexpr (Rows > 1) multiply_rows<Stored, Rows / 2>(product, row);
+    if constexpr (Rows > 1) multiply_rows<Stored, Rows - 1>(product, row);
 }
 
 template <class Stored>
