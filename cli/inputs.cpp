@@ -34,9 +34,10 @@ void note_inherited_curves(const Setup& setup, std::vector<std::string>& assumpt
     for (GpuId gpu = 0; gpu < cluster.gpu_count(); ++gpu) {
         const GpuSheet& sheet = *cluster.gpu(gpu).sheet;
         if (!seen.insert(sheet.name).second || setup.curves.for_gpu(sheet).is_measured) continue;
-        assumptions.push_back(
-            fmt::format("The {} has only a data sheet, and borrows the efficiency curves of the {}.", sheet.name,
-                        printable(sheet.curves.text)));
+        assumptions.push_back(fmt::format("The {}'s kernels have not been timed, so it inherits {}.", sheet.name,
+                                          name_key(sheet.curves.text) == mean_curves_name
+                                              ? "the mean of the measured GPUs' efficiency curves"
+                                              : "the efficiency curves of the " + printable(sheet.curves.text)));
     }
 }
 

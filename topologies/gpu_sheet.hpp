@@ -44,7 +44,7 @@ struct GpuSheet {
     int gpus_per_nic = limits::gpus_per_node;
     Transport transport = Transport::tcp;
 
-    Field curves;  ///< the measured GPU whose efficiency curves apply
+    Field curves;  ///< the measured GPU whose efficiency curves apply, or `mean`
 };
 
 using GpuSheetPtr = std::shared_ptr<const GpuSheet>;

@@ -50,6 +50,40 @@ void adjust_to_amd(GpuCurves& curves, const DerivedRates& rates) {
     curves.fabric_custom_all_reduce.start_up_us *= rates.amd_start_up;
 }
 
+template <class Curve>
+void add_share(Curve& mean, const Curve& one, double share) {
+    for (const Parameter<Curve>& number : Curve::parameters())
+        mean.*number.member = std::lerp(mean.*number.member, one.*number.member, share);
+}
+
+/// Designs differ by chance more than by their rates, so the mean of all is nearer to a new one than any one is.
+GpuCurves mean_curves(const CurveLibrary& library, const Multiprocessors& own) {
+    GpuCurves mean = library.common;
+    double count = 0;
+    for (auto [name, curves] : library.gpus) {
+        adjust_to_rates(curves, own);
+        ++count;
+        for (const auto curve : {&GpuCurves::matmul_16_bit, &GpuCurves::matmul_8_bit, &GpuCurves::prefill_16_bit,
+                                 &GpuCurves::prefill_8_bit})
+            add_share(mean.*curve, curves.*curve, 1 / count);
+        for (const auto curve : {&GpuCurves::decode_16_bit, &GpuCurves::decode_8_bit})
+            add_share(mean.*curve, curves.*curve, 1 / count);
+        add_share(mean.multiprocessors, curves.multiprocessors, 1 / count);
+    }
+    if (own.count > 0) mean.multiprocessors = own;
+    return mean;
+}
+
+GpuCurves inherited_curves(const CurveLibrary& library, const GpuSheet& sheet) {
+    std::vector<std::string> names{std::string(mean_curves_name)};
+    for (const auto& [name, curves] : library.gpus) names.push_back(name);
+    const std::size_t lender = sheet.curves.index_in(names);
+    if (lender == 0) return mean_curves(library, Multiprocessors::of(sheet));
+    GpuCurves curves = library.gpus.at(names[lender]);
+    adjust_to_rates(curves, Multiprocessors::of(sheet));
+    return curves;
+}
+
 CurveLibrary read_built_in_curves() {
     const Yaml& file = fitted_file("curves");
     CurveLibrary library{read_gpu_curves(file.at("common"), {})};
@@ -63,19 +97,10 @@ CurveLibrary read_built_in_curves() {
 
 GpuCurves CurveLibrary::for_gpu(const GpuSheet& sheet) const {
     if (calibrated.contains(sheet.name)) return calibrated.at(sheet.name);
-    auto entry = gpus.find(sheet.name);
-    const bool is_measured = entry != gpus.end();
-    if (!is_measured) entry = gpus.find(sheet.curves.text);
-    if (entry == gpus.end()) {
-        std::vector<std::string> names;
-        names.reserve(gpus.size());
-        for (const auto& [name, curves] : gpus) names.push_back(name);
-        entry = gpus.find(names[sheet.curves.index_in(names)]);
-    }
-    GpuCurves curves = entry->second;
+    const bool is_measured = gpus.contains(sheet.name);
+    GpuCurves curves = is_measured ? gpus.at(sheet.name) : inherited_curves(*this, sheet);
     curves.is_measured = is_measured;
     curves.derived = derived;
-    if (!is_measured) adjust_to_rates(curves, Multiprocessors::of(sheet));
     if (!is_measured && sheet.vendor == "amd") adjust_to_amd(curves, derived);
     throttle(curves, sheet, derived);
     // A curve of the GPU's own was timed on the machine in question.

@@ -7,6 +7,9 @@
 
 namespace rankcast {
 
+/// In a data sheet's `curves`: no measured GPU has this design, so it inherits the mean of them all.
+inline constexpr std::string_view mean_curves_name = "mean";
+
 /// The curves of the measured GPUs, from which any other inherits.
 struct CurveLibrary {
     GpuCurves common;                       ///< those that were fitted to several GPUs together

@@ -1,5 +1,7 @@
 #include "sim/cost/error_band.hpp"
 
+#include <algorithm>
+
 #include "base/limits.hpp"
 
 namespace rankcast {
@@ -15,7 +17,14 @@ ErrorBands error_bands(Unseen unseen) {
 }
 
 ErrorBands error_bands_for(bool gpus_are_measured, const EngineProfile& engine) {
-    return error_bands(gpus_are_measured && engine.is_measured ? Unseen::model : Unseen::gpu);
+    const ErrorBands model = error_bands(Unseen::model);
+    if (gpus_are_measured && engine.is_measured) return model;
+    const ErrorBands gpu = error_bands(Unseen::gpu);
+    const auto wider = [&](ErrorBand ErrorBands::*figure) {
+        return ErrorBand{std::max((model.*figure).median, (gpu.*figure).median),
+                         std::max((model.*figure).p90, (gpu.*figure).p90), (gpu.*figure).rows};
+    };
+    return {wider(&ErrorBands::speed), wider(&ErrorBands::ttft), wider(&ErrorBands::layout_ratio)};
 }
 
 }  // namespace rankcast

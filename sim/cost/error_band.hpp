@@ -27,7 +27,7 @@ inline constexpr std::array<std::string_view, 2> unseen_names{"unseen-model", "u
 ErrorBands error_bands(Unseen unseen);
 
 /// The bands of one prediction: those of an unseen model if its GPUs were all measured and its engine's costs were
-/// fitted to that engine, and else those of an unseen GPU.
+/// fitted to that engine, and else the wider of those and an unseen GPU's.
 ErrorBands error_bands_for(bool gpus_are_measured, const EngineProfile& engine);
 
 }  // namespace rankcast

@@ -12,7 +12,7 @@ std::string fold_name(Unseen unseen, const Measurement& row) {
     const Setup& setup = row.setup;
     if (unseen == Unseen::model) return setup.model.name.substr(setup.model.name.rfind('/') + 1);
     const GpuSheet& sheet = *setup.cluster.gpu(setup.gpus.front()).sheet;
-    return sheet_of(sheet.curves.text)->vendor == sheet.vendor ? sheet.curves.text : sheet.name;
+    return sheet.curves.text == mean_curves_name ? sheet.name : sheet.curves.text;
 }
 
 }  // namespace

@@ -42,13 +42,6 @@ std::vector<AllReduceSample> without_faulty_rings(std::vector<AllReduceSample> s
     return samples;
 }
 
-/// GPUs for racks and cards for PCIe slots differ in power and memory, so that comes first; then the rates.
-double unlikeness(const GpuSheet& first, const GpuSheet& second) {
-    return (has_fabric(first) == has_fabric(second) ? 0 : 100) +
-           std::abs(std::log(first.memory_bytes_per_s / second.memory_bytes_per_s)) +
-           std::abs(std::log(first.bf16_flops_per_s / second.bf16_flops_per_s));
-}
-
 }  // namespace
 
 LibraryFit::LibraryFit(const std::string& data_folder)
@@ -167,12 +160,11 @@ CurveLibrary LibraryFit::without(const std::string& gpu) const {
     if (!own_curves_.contains(gpu)) return library_;
     CurveLibrary library = assemble(gpu);
     GpuSheet sheet = *sheet_of(gpu);
-    std::vector<MeasuredGpu> others = gpus_;
-    std::erase_if(others, [&](const MeasuredGpu& other) { return other.sheet->name == gpu; });
-    const auto is_more_alike = [&](const MeasuredGpu& first, const MeasuredGpu& second) {
-        return unlikeness(sheet, *first.sheet) < unlikeness(sheet, *second.sheet);
-    };
-    sheet.curves.text = std::min_element(others.begin(), others.end(), is_more_alike)->sheet->name;
+    // The same chip with other memory, as the H200 is to the H100.
+    const auto twin = std::find_if(gpus_.begin(), gpus_.end(), [&](const MeasuredGpu& other) {
+        return other.sheet->name != gpu && other.sheet->bf16_flops_per_s == sheet.bf16_flops_per_s;
+    });
+    sheet.curves.text = twin == gpus_.end() ? mean_curves_name : twin->sheet->name;
     library.gpus.emplace(gpu, library.for_gpu(sheet));
     return library;
 }

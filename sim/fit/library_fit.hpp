@@ -18,8 +18,8 @@ public:
     /// A line for each curve: its samples, and its median and 90th-percentile error on them.
     const std::vector<std::string>& report() const { return report_; }
 
-    /// As if the GPU had never been timed: no curve is fitted to its samples, and its entry is inherited from the
-    /// measured GPU that is most like it. The library is unchanged for a GPU that was not timed.
+    /// As if the GPU had never been timed: no curve is fitted to its samples, and it inherits the curves of a GPU
+    /// with its chip, or else the mean of all. The library is unchanged for a GPU that was not timed.
     CurveLibrary without(const std::string& gpu) const;
 
 private:

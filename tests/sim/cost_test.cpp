@@ -179,6 +179,16 @@ TEST_CASE("one tile more than a wave costs a second wave") {
     CHECK(unfilled_share(101) == Approx(200.0 / 101 - 1));
 }
 
+TEST_CASE("a GPU of a design that nobody timed inherits the mean of the measured ones") {
+    CurveLibrary library;
+    library.gpus["one"].matmul_16_bit = {.start_up_us = 2, .compute_efficiency = 0.5};
+    library.gpus["two"].matmul_16_bit = {.start_up_us = 4, .compute_efficiency = 0.6};
+    library.gpus["three"].matmul_16_bit = {.start_up_us = 9, .compute_efficiency = 1};
+    const KernelCurve curve = library.for_gpu({.name = "new", .curves = {"mean"}}).matmul_16_bit;
+    CHECK(curve.start_up_us == Approx(5));
+    CHECK(curve.compute_efficiency == Approx(0.7));
+}
+
 TEST_CASE("a GPU with only a data sheet inherits curves, adjusted to its rates and its power") {
     const GpuSheet lender = *load_gpu_sheet({"H100-SXM"});
     const GpuCurves measured = curves_for(lender);

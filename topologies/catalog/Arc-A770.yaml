@@ -7,4 +7,4 @@ dense-tflops: {bf16: 138, int8: 275}
 pcie-gb-per-s: 31.5
 peer-access: false
 nic: {gbps: 10, network: tcp}
-curves: A100-SXM-80GB
+curves: mean

@@ -8,4 +8,4 @@ pcie-gb-per-s: 31.5
 peer-access: true
 fabric: {name: Gaudi Ethernet, wiring: mesh, links: 21, link-gb-per-s: 12.5, gpus: 8}
 nic: {gbps: 300, network: roce, gpus: 1}
-curves: A100-SXM-80GB
+curves: mean

@@ -10,4 +10,4 @@ pcie-gb-per-s: 63
 peer-access: true
 fabric: {name: xGMI, wiring: mesh, links: 7, link-gb-per-s: 64, gpus: 8}
 nic: {gbps: 400, network: roce, gpus: 1}
-curves: H100-SXM
+curves: mean

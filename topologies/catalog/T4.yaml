@@ -9,4 +9,4 @@ watts: 70
 pcie-gb-per-s: 15.75
 peer-access: true
 nic: {gbps: 25, network: tcp}
-curves: A100-SXM-80GB
+curves: mean

@@ -11,4 +11,4 @@ pcie-gb-per-s: 15.75
 peer-access: true
 fabric: {name: NVLink, wiring: cube-mesh, links: 6, link-gb-per-s: 25}
 nic: {gbps: 100, network: ib, gpus: 2}
-curves: A100-SXM-80GB
+curves: mean

@@ -1,126 +1,126 @@
 # Written by `make curves`; do not edit. docs/accuracy.md explains it and credits the data.
 version: 1
 derived:
-  full-clock-watts-per-tflops: 1.312
-  throttle-exponent: 0.2738
-  four-bit-compute: 0.8438
-  four-bit-memory: 0.8492
-  expert-compute: 0.9544
+  full-clock-watts-per-tflops: 1.317
+  throttle-exponent: 0.2719
+  four-bit-compute: 0.8441
+  four-bit-memory: 0.8485
+  expert-compute: 0.9542
   expert-memory: 1.058
-  expert-padding-rows: 32.72
-  expert-shuffle-traffic: 1.779
-  pcie-group: 0.7868
-  amd-compute: 0.7743
-  amd-memory: 0.7996
-  amd-start-up: 0.883
-  amd-scale-row-ns: 109
+  expert-padding-rows: 32.73
+  expert-shuffle-traffic: 1.781
+  pcie-group: 0.7867
+  amd-compute: 0.7409
+  amd-memory: 0.8038
+  amd-start-up: 0.9202
+  amd-scale-row-ns: 105.3
 runtimes:
   trtllm-compiled:
-    host-step-us: 343.9
+    host-step-us: 343.1
     host-sequence-us: 2.97
-    host-context-ns: 0.6367
-    host-broadcast-us: 150.4
+    host-context-ns: 0.6372
+    host-broadcast-us: 150
     stage-hand-over-us: 43.35
     kernel-launch-us: 5
-    intake-request-us: 806.9
-    start-up-ratio: 1.063
-    matmul-rate: 0.9535
-    narrow-matmul-rate: 1.061
-    weight-read-rate: 1.02
-    kv-read-rate: 0.9839
-    decode-overhead-ratio: 0.4329
-    narrow-matmul-share: 0.4411
-    narrow-decode-share: 0.3114
-    small-kernel-traffic: 1.014
-    sampler-bytes-per-logit: 21.59
+    intake-request-us: 806.3
+    start-up-ratio: 1.071
+    matmul-rate: 0.9533
+    narrow-matmul-rate: 1.059
+    weight-read-rate: 1.021
+    kv-read-rate: 0.9845
+    decode-overhead-ratio: 0.4311
+    narrow-matmul-share: 0.4416
+    narrow-decode-share: 0.3115
+    small-kernel-traffic: 1.011
+    sampler-bytes-per-logit: 21.61
     unsplit-ns-per-kib: 10.05
     reread-ns-per-kib: 11.2
-    all-reduce-wait-us: 20
-    collective-rate: 1.017
-    overhead-gib: 2.965
-    communicator-gib: 1.749
+    all-reduce-wait-us: 19.95
+    collective-rate: 1.018
+    overhead-gib: 2.969
+    communicator-gib: 1.756
     reserved-bytes-per-logit: 20
   trtllm-early:
-    host-step-us: 436.1
-    host-sequence-us: 12.52
+    host-step-us: 433.3
+    host-sequence-us: 12.5
     host-context-ns: 1.167
-    host-broadcast-us: 150.4
+    host-broadcast-us: 150
     stage-hand-over-us: 43.35
     kernel-launch-us: 5
-    intake-request-us: 806.9
-    start-up-ratio: 1.063
-    matmul-rate: 0.9535
-    narrow-matmul-rate: 1.061
-    weight-read-rate: 1.02
-    kv-read-rate: 0.9839
-    decode-overhead-ratio: 0.4329
-    narrow-matmul-share: 0.4411
-    narrow-decode-share: 0.3114
-    small-kernel-traffic: 1.014
-    sampler-bytes-per-logit: 23.76
-    unsplit-ns-per-kib: 14.17
-    reread-ns-per-kib: 18.35
-    all-reduce-wait-us: 10.83
-    collective-rate: 1.017
+    intake-request-us: 806.3
+    start-up-ratio: 1.071
+    matmul-rate: 0.9533
+    narrow-matmul-rate: 1.059
+    weight-read-rate: 1.021
+    kv-read-rate: 0.9845
+    decode-overhead-ratio: 0.4311
+    narrow-matmul-share: 0.4416
+    narrow-decode-share: 0.3115
+    small-kernel-traffic: 1.011
+    sampler-bytes-per-logit: 23.77
+    unsplit-ns-per-kib: 14.15
+    reread-ns-per-kib: 18.37
+    all-reduce-wait-us: 10.77
+    collective-rate: 1.018
     overhead-gib: 1.503
-    communicator-gib: 1.749
+    communicator-gib: 1.756
     reserved-bytes-per-logit: 20
   trtllm-pytorch:
     host-step-us: 1170
-    host-sequence-us: 17.47
-    host-context-ns: 9.979
+    host-sequence-us: 17.46
+    host-context-ns: 9.985
     stage-hand-over-us: 50
     kernel-launch-us: 35
     intake-request-us: 10000
     intake-token-us: 2
-    start-up-ratio: 0.9221
-    matmul-rate: 0.9627
-    narrow-matmul-rate: 1.031
-    weight-read-rate: 1.014
-    prefill-attention-rate: 0.9843
+    start-up-ratio: 0.9301
+    matmul-rate: 0.9625
+    narrow-matmul-rate: 1.029
+    weight-read-rate: 1.015
+    prefill-attention-rate: 0.9847
     kv-read-rate: 1.054
-    decode-overhead-ratio: 0.4531
-    narrow-matmul-share: 0.6805
-    narrow-decode-share: 0.3292
-    small-kernel-traffic: 1.385
-    all-reduce-wait-us: 4.757
-    collective-rate: 0.9856
+    decode-overhead-ratio: 0.4527
+    narrow-matmul-share: 0.6771
+    narrow-decode-share: 0.3291
+    small-kernel-traffic: 1.38
+    all-reduce-wait-us: 4.765
+    collective-rate: 0.9879
     overhead-gib: 1.561
   vllm-v0:
     host-step-us: 1398
-    host-sequence-us: 49.68
-    host-context-ns: 21.7
-    host-broadcast-us: 797.8
+    host-sequence-us: 49.48
+    host-context-ns: 21.71
+    host-broadcast-us: 794.1
     stage-hand-over-us: 300
-    kernel-launch-us: 34.28
+    kernel-launch-us: 34.27
     intake-request-us: 5000
     intake-token-us: 1.5
-    start-up-ratio: 0.9352
-    matmul-rate: 0.9627
-    narrow-matmul-rate: 1.01
-    weight-read-rate: 1.024
+    start-up-ratio: 0.9437
+    matmul-rate: 0.9625
+    narrow-matmul-rate: 1.007
+    weight-read-rate: 1.026
     kv-read-rate: 1.01
-    decode-overhead-ratio: 1.36
-    small-kernel-traffic: 1.199
-    all-reduce-wait-us: 7.24
-    collective-rate: 0.9881
+    decode-overhead-ratio: 1.361
+    small-kernel-traffic: 1.196
+    all-reduce-wait-us: 7.249
+    collective-rate: 0.9906
     overhead-gib: 0.8
   vllm-v1:
-    host-step-us: 496.1
-    host-sequence-us: 30.14
-    host-broadcast-us: 134.7
+    host-step-us: 502
+    host-sequence-us: 27.1
+    host-broadcast-us: 136.2
     stage-hand-over-us: 300
-    kernel-launch-us: 36.58
-    intake-request-us: 17670
-    intake-token-us: 4.111
-    start-up-ratio: 0.6915
-    matmul-rate: 0.9627
-    narrow-matmul-rate: 0.9484
-    weight-read-rate: 1.018
-    prefill-attention-rate: 0.9057
-    kv-read-rate: 0.9898
-    narrow-kv-read-rate: 0.854
-    small-kernel-traffic: 1.451
-    all-reduce-wait-us: 2.713
-    collective-rate: 0.968
-    overhead-gib: 0.8212
+    kernel-launch-us: 37.08
+    intake-request-us: 17350
+    intake-token-us: 4.069
+    start-up-ratio: 0.7014
+    matmul-rate: 0.9625
+    narrow-matmul-rate: 0.9427
+    weight-read-rate: 1.021
+    prefill-attention-rate: 0.9061
+    kv-read-rate: 0.9895
+    narrow-kv-read-rate: 0.8509
+    small-kernel-traffic: 1.447
+    all-reduce-wait-us: 2.765
+    collective-rate: 0.973
+    overhead-gib: 0.8211
