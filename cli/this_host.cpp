@@ -34,6 +34,7 @@ std::vector<std::string> flags_of(const Trial& trial, int threads) {
     if (load.count) add("num-prompts", *load.count);
     if (load.requests_per_s) add("request-rate", *load.requests_per_s);
     if (load.max_concurrency) add("max-concurrency", *load.max_concurrency);
+    if (trial.token_budget) add("max-num-batched-tokens", *trial.token_budget);
     add("seed", load.seed);
     const LaunchRules& launch = trial.launch;
     if (!launch.worker_ranks.empty()) add("worker-ranks", fmt::format("{}", fmt::join(launch.worker_ranks, ",")));

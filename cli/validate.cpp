@@ -27,13 +27,13 @@ std::vector<Layout> read_layouts(const Settings& settings, const Model& model, c
                      "choose a smaller layout, since ranks that share a core cannot be timed");
 }
 
-std::vector<std::pair<std::string, LoadSpec>> read_loads(const Settings& settings) {
+std::vector<Trial> read_loads(const Settings& settings) {
     if (!has_any(settings,
                  {"input-len", "output-len", "requests", "num-prompts", "request-rate", "max-concurrency"}))
         return usual_loads();
     // The default of the other commands would take a CPU hours.
     settings.required("num-prompts", "8");
-    return {{"as given", read_load_spec(settings)}};
+    return {{.name = "as given", .load = read_load_spec(settings)}};
 }
 
 Validation validate_this_host(const Settings& settings) {
@@ -43,18 +43,17 @@ Validation validate_this_host(const Settings& settings) {
     if (profile_path && !profiles.empty())
         settings.required("output", "").refuse("with --profile, nothing is calibrated", "leave out one of the two");
     const std::optional<Field> format = settings.find("load-format");
-    Trial trial{.model = settings.find("model").value_or(Field{"HuggingFaceTB/SmolLM2-135M-Instruct", "--model"}),
-                .has_dummy_weights =
-                    format ? format->index_in({"dummy", "auto", "safetensors"}) == 0 : !settings.find("model"),
-                .load = usual_loads().front().second};
-    const Model model = host.model_of(trial);
+    std::vector<Trial> loads = read_loads(settings);
+    for (Trial& trial : loads) {
+        trial.model = settings.find("model").value_or(Field{"HuggingFaceTB/SmolLM2-135M-Instruct", "--model"});
+        trial.has_dummy_weights =
+            format ? format->index_in({"dummy", "auto", "safetensors"}) == 0 : !settings.find("model");
+    }
+    const Model model = host.model_of(loads.front());
     std::vector<Trial> trials;
     for (const Layout& layout : read_layouts(settings, model, host)) {
-        trial.layout = layout;
-        for (const auto& load : read_loads(settings)) {
-            std::tie(trial.name, trial.load) = load;
-            trials.push_back(trial);
-        }
+        for (Trial& trial : loads) trial.layout = layout;
+        append(trials, loads);
     }
     Validation validation = validate_on(host.hardware(), model, trials, profiles, host.rounds);
     if (const std::optional<Calibration>& made = validation.calibration; made && profile_path)

@@ -15,11 +15,15 @@ std::vector<Layout> layouts_to_try(const Model& model, int most_ranks) {
     return layouts;
 }
 
-std::vector<std::pair<std::string, LoadSpec>> usual_loads() {
-    return {
-        {"one at a time", {.input_tokens = {64, 64}, .output_tokens = {16, 16}, .count = 2, .max_concurrency = 1}},
-        {"a burst", {.input_tokens = {12, 36}, .output_tokens = {10, 24}, .count = 12, .requests_per_s = 40}},
-        {"four clients", {.input_tokens = {50, 170}, .output_tokens = {5, 13}, .count = 7, .max_concurrency = 4}}};
+std::vector<Trial> usual_loads() {
+    return {{.name = "one at a time",
+             .load = {.input_tokens = {64, 64}, .output_tokens = {16, 16}, .count = 2, .max_concurrency = 1}},
+            // Prompts that overflow a batch start a second, which is what gives every stage work.
+            {.name = "a burst",
+             .load = {.input_tokens = {12, 36}, .output_tokens = {10, 24}, .count = 12},
+             .token_budget = 128},
+            {.name = "four clients",
+             .load = {.input_tokens = {50, 170}, .output_tokens = {5, 13}, .count = 7, .max_concurrency = 4}}};
 }
 
 std::vector<Trial> hang_trials(const std::string& config_path) {

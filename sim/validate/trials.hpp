@@ -17,13 +17,15 @@ struct Trial {
     Layout layout;
     LoadSpec load;
     LaunchRules launch;
+    std::optional<int> token_budget;
 };
 
 /// Every TP x PP of up to `most_ranks` ranks, in powers of two, that the model allows.
 std::vector<Layout> layouts_to_try(const Model& model, int most_ranks);
 
 /// Short loads that between them cover latency, batching, a full pipeline, and prefill mixed with decode.
-std::vector<std::pair<std::string, LoadSpec>> usual_loads();
+/// They have no model or layout yet.
+std::vector<Trial> usual_loads();
 
 /// Two that should hang and one that should not, on the model of `tiny_shape` at `config_path`.
 std::vector<Trial> hang_trials(const std::string& config_path);

@@ -28,6 +28,7 @@ Deployment deployment_of(const Trial& trial, const Model& model, const std::vect
     std::vector<GpuId> gpus = visible_gpus(cluster, std::nullopt);
     Setup setup{model, std::move(cluster), std::move(gpus), load_engine_profile({"reference"}, {}),
                 {},    trial.launch};
+    setup.flags.token_budget = trial.token_budget;
     std::vector<std::string> notes;
     for (const Profile& profile : profiles) profile.apply_to(setup.cluster, setup.curves, setup.engine, notes);
     return deploy(std::make_shared<const Setup>(std::move(setup)), trial.layout,
