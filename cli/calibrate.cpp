@@ -26,6 +26,11 @@ Outcome calibrate_command(const Settings& settings) {
 
     std::optional<Calibration> calibration;
     if (settings.operands().empty()) {
+        for (const char* name : {"topology", "gpu", "model", "engine", "profile"}) {
+            if (settings.is_on_command_line(name))
+                settings.required(name, "").refuse("this is for fitting files, not for timing this host",
+                                                   "leave it out");
+        }
         const ThisHost host(settings);
         calibration = calibrate_on(host.hardware(), host.rounds);
     } else {

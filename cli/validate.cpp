@@ -45,6 +45,7 @@ Validation validate_this_host(const Settings& settings) {
     const std::optional<Field> format = settings.find("load-format");
     std::vector<Trial> loads = read_loads(settings);
     for (Trial& trial : loads) {
+        trial.load.seed = read_load_spec(settings).seed;
         trial.model = settings.find("model").value_or(Field{"HuggingFaceTB/SmolLM2-135M-Instruct", "--model"});
         trial.has_dummy_weights =
             format ? format->index_in({"dummy", "auto", "safetensors"}) == 0 : !settings.find("model");

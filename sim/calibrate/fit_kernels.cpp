@@ -14,7 +14,7 @@
 namespace rankcast {
 namespace {
 
-/// A run takes the mean of a machine's moods, where a median would pick one. Only what is far out is dropped.
+/// A shared machine has a fast and a slow pace. A long run averages them, where a median would pick one.
 double usual_mean(std::vector<double> seconds) {
     const double longest_s = 2 * median_of(seconds);
     std::erase_if(seconds, [&](double round_s) { return round_s > longest_s; });

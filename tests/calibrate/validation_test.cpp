@@ -110,11 +110,19 @@ TEST_CASE("an interrupted calibration leaves the old profile, and no process") {
     const ScratchFolder folder;
     const std::string profile = folder.write("cpu.yaml", "old");
     const Finished finished =
-        run_shell("timeout --preserve-status -s INT 1 rankcast calibrate --backend cpu --json --output " + profile);
+        run_shell("timeout --preserve-status -s INT 2 rankcast calibrate --backend cpu --json --output " + profile);
     CHECK(finished.status == 1);
     CHECK(finished.json().at("verdict") == "fails");
     CHECK(read_text_file(profile, 10) == "old");
     CHECK(run_shell("pgrep -f 'rankcas[t] --time-hardware'").output.empty());
+}
+
+TEST_CASE("flags that would have no effect are refused") {
+    const std::string arguments = GENERATE("calibrate --backend cpu --output p.yaml --topology 8xH100-SXM",
+                                           "validate --measurements table.csv --rounds 2");
+    const Finished finished = run_shell("rankcast " + arguments);
+    CHECK(finished.status == 2);
+    CHECK_THAT(finished.errors, has("fix: leave"));
 }
 
 TEST_CASE("a table is scored against what simulate gives, and a row with no answer counts as wholly wrong") {

@@ -8,4 +8,4 @@ dense-tflops: {bf16: 0.4}
 pcie-gb-per-s: 31.5
 peer-access: true
 nic: {gbps: 10, network: tcp}
-curves: mean
+curves: A100-SXM-80GB
