@@ -29,7 +29,10 @@ struct Fingerprint {
         high += part.high;
     }
 
-    auto operator<=>(const Fingerprint&) const = default;
+    bool operator==(const Fingerprint&) const = default;
+    bool operator<(const Fingerprint& other) const {
+        return low != other.low ? low < other.low : high < other.high;
+    }
 
     struct Hash {
         std::size_t operator()(const Fingerprint& fingerprint) const { return fingerprint.low; }

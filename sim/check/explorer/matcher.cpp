@@ -73,6 +73,7 @@ void Matcher::settle(std::vector<int>& woken) {
 
 std::vector<Matcher::Step> Matcher::possible_steps() const {
     std::vector<Step> steps;
+    steps.reserve(meetings_.size() + 2 * channels_.size());
     for (int place = 0; place < std::ssize(meetings_); ++place) steps.push_back({Step::Kind::meet, place});
     for (int place = 0; place < std::ssize(channels_); ++place)
         steps.insert(steps.end(), {{Step::Kind::transfer, place}, {Step::Kind::buffer, place}});

@@ -174,8 +174,8 @@ private:
     std::uint64_t number(std::uint64_t width_bytes) {
         const std::string_view digits = take(width_bytes);
         std::uint64_t value = 0;
-        for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit)
-            value = value << 8 | static_cast<std::uint8_t>(*digit);
+        for (std::size_t place = 0; place < digits.size(); ++place)
+            value |= std::uint64_t{static_cast<std::uint8_t>(digits[place])} << 8 * place;
         return value;
     }
 

@@ -68,7 +68,8 @@ std::vector<CommEvent> relevant_events(const std::vector<CommEvent>& journal, co
         for (const int rank : wait.ranks) counts[rank] = true;
     }
     std::vector<CommEvent> events;
-    for (auto event = journal.rbegin(); event != journal.rend(); ++event) {
+    for (std::size_t place = journal.size(); place-- > 0;) {
+        const CommEvent* event = &journal[place];
         const std::array pair{event->rank, event->kind == Kind::transferred ? event->call.peer : event->rank};
         const std::span<const int> ranks = event->kind == Kind::met || event->call.kind == CallKind::agree
                                                ? world.communicators[event->call.communicator].ranks
@@ -94,7 +95,7 @@ std::string describe_call(const CommCall& call, const Recording& recording) {
 
 std::string describe_call_briefly(const RankCall& made, const Recording& recording) {
     const CommCall& call = made.call;
-    const std::string text = operation_text(call, recording);
+    std::string text = operation_text(call, recording);
     if (!call.is_transfer()) return text;
     return fmt::format("{} {} its own rank {} {}", text, direction(call), call.peer < made.rank ? "minus" : "plus",
                        std::abs(call.peer - made.rank));
