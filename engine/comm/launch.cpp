@@ -8,8 +8,7 @@
 
 #include <csignal>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
+#include <limits>
 #include <thread>
 #include <utility>
 
@@ -25,15 +24,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* report_variable = "RANKCAST_REPORT_FILE";
+/// The launcher and its ranks write these files for each other, so no size is wrong.
+constexpr std::int64_t any_size_bytes = std::numeric_limits<std::int64_t>::max();
 constexpr int not_found_status = 127;
 
 volatile std::sig_atomic_t was_interrupted = 0;
-
-std::string bytes_of(const std::string& path) {
-    std::ostringstream bytes;
-    bytes << std::ifstream(path, std::ios::binary).rdbuf();
-    return bytes.str();
-}
 
 std::vector<std::string> mpirun_command(int ranks, const std::vector<std::string>& arguments,
                                         const TemporaryFolder& folder) {
@@ -122,15 +117,15 @@ LaunchResult launch_ranks(int ranks, const std::vector<std::string>& arguments, 
                          "install Open MPI (on Debian, openmpi-bin) and put it on the PATH");
     }
     LaunchResult result{std::nullopt, was_interrupted != 0, processes.fault()};
-    if (path_exists(report_file)) result.report = bytes_of(report_file);
+    if (path_exists(report_file)) result.report = read_file_bytes(report_file, any_size_bytes);
     return result;
 }
 
 std::vector<std::string> launched_arguments(const std::vector<std::string>& own_arguments) {
     const char* report_file = std::getenv(report_variable);
-    return report_file == nullptr
-               ? own_arguments
-               : unpacked<std::vector<std::string>>(bytes_of(std::string(report_file) + ".arguments"));
+    return report_file == nullptr ? own_arguments
+                                  : unpacked<std::vector<std::string>>(
+                                        read_file_bytes(std::string(report_file) + ".arguments", any_size_bytes));
 }
 
 bool hand_over_report(const std::string& report) {

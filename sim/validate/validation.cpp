@@ -40,7 +40,6 @@ double& seconds_in(PhaseSeconds& phases, Phase phase) {
 }
 
 void fill_with_waiting(PhaseSeconds& phases, double duration_s) {
-    seconds_in(phases, Phase::waiting) = 0;
     seconds_in(phases, Phase::waiting) =
         std::max(0.0, duration_s - std::accumulate(phases.begin(), phases.end(), 0.0));
 }
