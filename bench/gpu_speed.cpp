@@ -1,4 +1,5 @@
-// Times whole steps of Llama-3.1-8B's shapes on the first GPU, beside that GPU's measured ceilings.
+// rankcast-gpu-bench [dense|experts] times whole steps of Llama-3.1-8B's or Qwen3-30B-A3B's shapes on the first
+// GPU, beside that GPU's measured ceilings.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -35,60 +36,89 @@ Ceilings measure_ceilings(GpuDevice& gpu) {
     return ceilings;
 }
 
-/// What a step cannot avoid: it reads each weight but the embedding once, and each cached key and value.
-struct LeastWork {
-    LeastWork(const Model& model, const BatchHeader& batch) {
-        const auto hidden = static_cast<double>(model.hidden);
-        const double layer_weights =
-            hidden * (2.0 * (model.heads + model.kv_heads) * model.head_size + 3.0 * model.mlp_width);
-        const double head_weights = hidden * model.vocabulary;
-        const auto cached_tokens = static_cast<double>(batch.full.decode_context_tokens);
-        const auto pairs = static_cast<double>(batch.full.prefill_pairs);
-        bytes =
-            plain_value_bytes *
-            (model.layers * (layer_weights + 2 * cached_tokens * model.kv_heads * model.head_size) + head_weights);
-        flops = model.layers * (2 * layer_weights * batch.tokens + 4 * pairs * model.heads * model.head_size) +
-                2 * head_weights * batch.samples;
-    }
+/// Of one layer.
+double attention_weights(const Model& model) {
+    return 2.0 * model.hidden * (model.heads + model.kv_heads) * model.head_size;
+}
 
-    double bytes;
-    double flops;
+/// Of one expert, or of a dense MLP.
+double mlp_weights(const Model& model) {
+    return 3.0 * model.hidden * (model.experts > 0 ? model.expert_width : model.mlp_width);
+}
+
+/// What every token passes through in a layer, but for the MLPs.
+double common_weights(const Model& model) {
+    return attention_weights(model) + 1.0 * model.hidden * model.experts;
+}
+
+/// A step must read each cached key and value, and each weight but the embedding and the experts that none chose.
+double least_bytes(const Model& model, const BatchHeader& batch, int chosen_experts) {
+    const double cached_values =
+        2.0 * static_cast<double>(batch.full.decode_context_tokens) * model.kv_heads * model.head_size;
+    return plain_value_bytes * (model.layers * (common_weights(model) + cached_values) +
+                                (model.experts > 0 ? chosen_experts : model.layers) * mlp_weights(model) +
+                                1.0 * model.hidden * model.vocabulary);
+}
+
+double least_flops(const Model& model, const BatchHeader& batch) {
+    const double token_weights = common_weights(model) + std::max(model.experts_per_token, 1) * mlp_weights(model);
+    const auto pairs = static_cast<double>(batch.full.prefill_pairs);
+    return model.layers * (2 * token_weights * batch.tokens + 4 * pairs * model.heads * model.head_size) +
+           2.0 * model.hidden * model.vocabulary * batch.samples;
+}
+
+struct Trial {
+    const char* model;
+    std::vector<TimedBatch> prefills;
 };
 
-void run() {
-    fmt::print("{}\n", cuda_module().visible_gpus().front().name);
+void run(const Trial& trial) {
+    fmt::print("{} on {}\n", trial.model, cuda_module().visible_gpus().front().name);
     const std::unique_ptr<GpuDevice> gpu = cuda_module().open(0, [](const std::function<bool()>& is_done) {
         while (!is_done()) {
         }
     });
     const Ceilings ceilings = measure_ceilings(*gpu);
-    TimedModel model(find_model({"meta-llama/Llama-3.1-8B"}).config, *gpu, {2048, 64, 8192}, 32'768);
+    TimedModel model(find_model({trial.model}).config, *gpu, {8192, 64, 8192}, 32'768);
 
-    fmt::print("\n{:>12}{:>9}{:>11}{:>10}  share of the memory's rate (target 80% at batch 1)\n", "decode batch",
-               "context", "ms a step", "tokens/s");
+    fmt::print("\n{:>12}{:>9}{:>11}{:>10}  share of the memory's rate\n", "decode batch", "context", "ms a step",
+               "tokens/s");
     for (const TimedBatch batch :
          {TimedBatch{1, 1, 127}, {1, 1, 1023}, {1, 1, 8191}, {8, 1, 4095}, {32, 1, 1023}, {64, 1, 511}}) {
         const double seconds = step_s(*gpu, model, batch, 51);
-        fmt::print("{:>12}{:>9}{:>11.2f}{:>10.0f}  {:.1f}%\n", batch.sequences, batch.position + 1,
-                   seconds * ms_per_second, batch.sequences / seconds,
-                   100 * LeastWork(model.model(), batch.header()).bytes / seconds / ceilings.bytes_per_s);
+        const int chosen_experts = model.count_chosen_experts(batch);
+        fmt::print(
+            "{:>12}{:>9}{:>11.2f}{:>10.0f}  {:.1f}%", batch.sequences, batch.position + 1, seconds * ms_per_second,
+            batch.sequences / seconds,
+            100 * least_bytes(model.model(), batch.header(), chosen_experts) / seconds / ceilings.bytes_per_s);
+        if (chosen_experts > 0)
+            fmt::print(", reading {:.1f} experts a layer", 1.0 * chosen_experts / model.model().layers);
+        fmt::print("\n");
     }
-    fmt::print("\n{:>12}{:>9}{:>11}{:>10}  share of cuBLAS's peak (target 70%)\n", "prefill", "after", "ms a step",
-               "tokens/s");
-    for (const TimedBatch batch : {TimedBatch{1, 512, 0}, {1, 1024, 0}, {1, 2048, 0}, {1, 2048, 6144}}) {
+    fmt::print("\n{:>12}{:>9}{:>11}{:>10}  share of cuBLAS's peak\n", "prefill", "after", "ms a step", "tokens/s");
+    for (const TimedBatch& batch : trial.prefills) {
         const double seconds = step_s(*gpu, model, batch, 21);
         fmt::print("{:>12}{:>9}{:>11.2f}{:>10.0f}  {:.1f}%\n", batch.tokens, batch.position,
                    seconds * ms_per_second, batch.tokens / seconds,
-                   100 * LeastWork(model.model(), batch.header()).flops / seconds / ceilings.flops_per_s);
+                   100 * least_flops(model.model(), batch.header()) / seconds / ceilings.flops_per_s);
     }
 }
 
 }  // namespace
 }  // namespace rankcast
 
-int main() {
+int main(int argc, char** argv) {
+    const std::string_view kind = argc > 1 ? argv[1] : "dense";
+    if (argc > 2 || (kind != "dense" && kind != "experts")) {
+        fmt::print(stderr, "usage: rankcast-gpu-bench [dense|experts]\n");
+        return 2;
+    }
     try {
-        rankcast::run();
+        if (kind == "dense") {
+            rankcast::run({"meta-llama/Llama-3.1-8B", {{1, 512, 0}, {1, 1024, 0}, {1, 2048, 0}, {1, 2048, 6144}}});
+        } else {
+            rankcast::run({"Qwen/Qwen3-30B-A3B", {{1, 2048, 0}, {1, 4096, 0}, {1, 8192, 0}, {1, 2048, 6144}}});
+        }
     } catch (const rankcast::GpuFault& fault) {
         fmt::print(stderr, "{}\n  fix: {}\n", fault.finding.message, fault.finding.fix);
         return 1;

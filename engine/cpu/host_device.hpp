@@ -33,6 +33,8 @@ class HostDevice : public Device {
 public:
     void prepare(const DeviceLimits& limits, const Rotation& rotation) override;
     std::unique_ptr<Buffer> allocate(std::int64_t values) final;
+    std::unique_ptr<ExpertWeights> load_experts(std::span<const ExpertSource> experts) final;
+    std::unique_ptr<ExpertMixer> make_expert_mixer(const Mixture& mixture) final;
     void begin_step(const StepInputs& inputs) override;
     void select_sample_rows(const Buffer& in, int width, Buffer& out) final;
     void copy(const Buffer& from, std::int64_t from_offset, std::int64_t count, Buffer& to,

@@ -8,16 +8,13 @@
 
 #include "base/units.hpp"
 #include "engine/comm/links.hpp"
+#include "engine/cuda/gpu_experts.hpp"
 #include "engine/cuda/products.hpp"
 #include "engine/cuda/staging.hpp"
 #include "engine/cuda/step_tables.hpp"
 
 namespace rankcast::cuda {
 namespace {
-
-/// Decode attention splits contexts until it has this many blocks, which is enough reads in flight to fill the bus.
-constexpr int decode_blocks_per_multiprocessor = 6;
-constexpr int most_splits = 64;
 
 /// Row-major. A gate's rows are followed by those of its up-projection.
 struct GpuWeight final : Weight {
@@ -59,7 +56,11 @@ bool load_kernels() {
     int driver_version = 0;
     check(cudaDriverGetVersion(&driver_version), "looking for the driver");
     cudaFuncAttributes attributes{};
-    for (const void* kernel : all_kernels()) check(cudaFuncGetAttributes(&attributes, kernel), "loading kernels");
+    for (const auto [entry, granted_bytes] : all_kernels()) {
+        check(cudaFuncGetAttributes(&attributes, entry), "loading kernels");
+        check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, granted_bytes),
+              "granting shared memory");
+    }
     return attributes.ptxVersion >= 90 && driver_version >= 12030;
 }
 
@@ -84,8 +85,7 @@ public:
 
     std::unique_ptr<Buffer> allocate(std::int64_t values) override {
         auto buffer = std::make_unique<GpuBuffer>(values);
-        check(cudaMemsetAsync(buffer->values.data(), 0, values * sizeof(Bf16), stream_.handle()),
-              "clearing a buffer");
+        stream_.clear(buffer->values);
         return buffer;
     }
 
@@ -118,6 +118,14 @@ public:
         return weight;
     }
 
+    std::unique_ptr<ExpertWeights> load_experts(std::span<const ExpertSource> experts) override {
+        return upload_experts(experts, staging_);
+    }
+
+    std::unique_ptr<ExpertMixer> make_expert_mixer(const Mixture& mixture) override {
+        return make_gpu_mixer(mixture, stream_, products_);
+    }
+
     void begin_step(const StepInputs& inputs) override {
         // The last step may not have ended in a wait, and its tables are about to be overwritten.
         stream_.wait_until_idle();
@@ -126,50 +134,52 @@ public:
 
     void embed(const Weight& table, int first_token, Buffer& out) override {
         const auto& weight = static_cast<const GpuWeight&>(table);
-        run(launch_embed, step_rows(),
-            {step_->view().rows, weight.values.data(), first_token, weight.rows, weight.columns,
-             rows_of(out, step_rows(), weight.columns)});
+        stream_.run(launch_embed, step_rows(),
+                    {step_->view().rows, weight.values.data(), first_token, weight.rows, weight.columns,
+                     rows_of(out, step_rows(), weight.columns)});
     }
 
     void add_and_norm(Buffer& residual, const Buffer* delta, const Buffer& scale, float epsilon, int rows,
                       int width, Buffer& out) override {
-        run(launch_add_and_norm, rows,
-            {rows_of(residual, rows, width), optional_rows(delta, rows, width), rows_of(scale, 1, width), epsilon,
-             width, rows_of(out, rows, width)});
+        stream_.run(launch_add_and_norm, rows,
+                    {rows_of(residual, rows, width), optional_rows(delta, rows, width), rows_of(scale, 1, width),
+                     epsilon, width, rows_of(out, rows, width)});
     }
 
     void matmul(const Buffer& in, const Weight& weight, const Buffer* bias, int rows, Buffer& out) override {
-        multiply(array_of(in), static_cast<const GpuWeight&>(weight), bias, rows, array_of(out));
+        products_.multiply(product_of(in, static_cast<const GpuWeight&>(weight), bias, rows, array_of(out)));
     }
 
     void gated_matmul(const Buffer& in, const Weight& gate_and_up, int rows, Buffer& out) override {
         const auto& weight = static_cast<const GpuWeight&>(gate_and_up);
-        multiply(array_of(in), weight, nullptr, rows, gates_and_ups_);
-        run(launch_swiglu, rows, {gates_and_ups_.data(), weight.rows / 2, rows_of(out, rows, weight.rows / 2)});
+        Product product = product_of(in, weight, nullptr, rows, gates_and_ups_);
+        product.gated_out = rows_of(out, rows, weight.rows / 2);
+        products_.multiply(product);
     }
 
     void rotate_and_store(Buffer& qkv, const Buffer* query_scale, const Buffer* key_scale, float epsilon,
                           const AttentionLayout& layout, KvCache& cache) override {
-        run(launch_rotate_and_store, step_rows(),
-            {step_->view(), layout, rows_of(qkv, step_rows(), layout.qkv_width()),
-             optional_rows(query_scale, 1, layout.head_size), optional_rows(key_scale, 1, layout.head_size),
-             epsilon, turns_.part(0, std::int64_t{limits_.context_tokens} * layout.head_size / 2),
-             static_cast<GpuCache&>(cache).values.data()});
+        stream_.run(launch_rotate_and_store, step_rows(),
+                    {step_->view(), layout, rows_of(qkv, step_rows(), layout.qkv_width()),
+                     optional_rows(query_scale, 1, layout.head_size), optional_rows(key_scale, 1, layout.head_size),
+                     epsilon, turns_.part(0, std::int64_t{limits_.context_tokens} * layout.head_size / 2),
+                     static_cast<GpuCache&>(cache).values.data()});
     }
 
     void attend(const Buffer& qkv, const KvCache& cache, const AttentionLayout& layout, Buffer& out) override {
         const Attend job{step_->view(), layout, rows_of(qkv, step_rows(), layout.qkv_width()),
                          static_cast<const GpuCache&>(cache).values.data(),
                          rows_of(out, step_rows(), layout.heads * layout.head_size)};
-        run(launch_prefill_attention, step_->counts().prefill_tiles, job);
+        stream_.run(launch_prefill_attention, step_->counts().prefill_tiles, job);
         const int decodes = step_->counts().decodes;
         if (decodes > 0)
-            run(launch_decode_attention, decodes, {job, splits_for(decodes, layout), partials_.data()});
+            stream_.run(launch_decode_attention, decodes, {job, splits_for(decodes, layout), partials_.data()});
     }
 
     void select_sample_rows(const Buffer& in, int width, Buffer& out) override {
         const int samples = step_->counts().samples;
-        run(launch_select_rows, samples,
+        stream_.run(
+            launch_select_rows, samples,
             {step_->view().sample_rows, rows_of(in, step_rows(), width), width, rows_of(out, samples, width)});
     }
 
@@ -180,9 +190,9 @@ public:
             std::copy_n(uniforms.begin(), rows, staged_uniforms_.part(0, rows));
             stream_.copy(uniforms_.data(), staged_uniforms_.data(), rows * sizeof(float), cudaMemcpyHostToDevice);
         }
-        run(launch_sample, rows,
-            {rows_of(logits, std::int64_t{parts} * rows, part_width), part_width, vocabulary, sampling,
-             uniforms_.data(), tokens_.part(0, rows)});
+        stream_.run(launch_sample, rows,
+                    {rows_of(logits, std::int64_t{parts} * rows, part_width), part_width, vocabulary, sampling,
+                     uniforms_.data(), tokens_.part(0, rows)});
         stream_.copy(staged_tokens_.data(), tokens_.data(), tokens.size_bytes(), cudaMemcpyDeviceToHost);
         stream_.wait_until_idle();
         std::copy_n(staged_tokens_.data(), rows, tokens.begin());
@@ -219,19 +229,17 @@ public:
 private:
     int step_rows() const { return step_->counts().rows; }
 
-    /// A grid cannot be empty.
-    template <class Job>
-    void run(cudaError_t (*launch)(const Queue&, int, const Job&), int count, const Job& job) const {
-        if (count > 0 && !stream_.is_replaying()) check(launch(stream_.queue(), count, job), "launching a kernel");
-    }
-
-    void multiply(const Array<Bf16>& in, const GpuWeight& weight, const Buffer* bias, int rows,
-                  const Array<Bf16>& out) {
-        const std::int64_t room = std::min(in.size() / weight.columns, out.size() / weight.rows);
-        products_.multiply({rows, weight.rows, weight.columns,
-                            static_cast<int>(std::min<std::int64_t>(room, limits_.tokens)),
-                            in.part(0, std::int64_t{rows} * weight.columns), weight.values.data(),
-                            optional_rows(bias, 1, weight.rows), out.part(0, std::int64_t{rows} * weight.rows)});
+    static Product product_of(const Buffer& in, const GpuWeight& weight, const Buffer* bias, int rows,
+                              const Array<Bf16>& out) {
+        const std::int64_t room = std::min(array_of(in).size() / weight.columns, out.size() / weight.rows);
+        return {rows,
+                weight.rows,
+                weight.columns,
+                static_cast<int>(room),
+                rows_of(in, rows, weight.columns),
+                weight.values.data(),
+                optional_rows(bias, 1, weight.rows),
+                out.part(0, std::int64_t{rows} * weight.rows)};
     }
 
     /// It does not look at the contexts, which a graph cannot know.

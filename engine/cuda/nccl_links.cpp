@@ -27,7 +27,7 @@ bool is_ready(ncclComm_t communicator) {
     return state == ncclSuccess;
 }
 
-/// The communicators never block, so the host is always free to see a hang, and NCCL can be aborted safely. Both
+/// The communicators never block, so the host is always free to see a hang, and NCCL can be aborted safely. All
 /// use the rank's one stream, which gives their kernels one order.
 class NcclLinks final : public Links {
 public:
@@ -35,7 +35,8 @@ public:
         : stream_(stream),
           host_links_(host_links),
           layout_(layout),
-          stage_(rank / layout.tp),
+          replica_position_(rank / layout.replica_ranks() % layout.dp_group_replicas()),
+          stage_(rank % layout.replica_ranks() / layout.tp),
           tp_position_(rank % layout.tp) {
         // By default each algorithm connects at its first use, which may fall inside a capture or a step.
         setenv("NCCL_RUNTIME_CONNECT", "0", 0);
@@ -48,6 +49,9 @@ public:
         } else if (communicator == Communicator::replica && layout_.pp > 1) {
             const bool is_first = stage_ == 0 && tp_position_ == 0;
             join(pipeline_, share_ids(communicator, is_first, layout_.tp).at(tp_position_), layout_.pp, stage_);
+        } else if (communicator == Communicator::experts) {
+            join(experts_, share_ids(communicator, replica_position_ == 0, 1).front(), layout_.dp_group_replicas(),
+                 replica_position_);
         } else {
             host_links_.create(communicator);
         }
@@ -78,10 +82,16 @@ public:
 
     std::span<const int> agree(int tokens) override { return host_links_.agree(tokens); }
     void dispatch(const Buffer& part, std::int64_t count, Buffer& whole) override {
-        host_links_.dispatch(part, count, whole);
+        const Bf16* own = values_of(part, count);
+        Bf16* all = values_of(whole, count * layout_.dp_group_replicas());
+        issue(experts_, [&] { return ncclAllGather(own, all, count, ncclBfloat16, experts_, stream_.handle()); });
     }
     void combine(const Buffer& whole, std::int64_t count, Buffer& part) override {
-        host_links_.combine(whole, count, part);
+        const Bf16* all = values_of(whole, count * layout_.dp_group_replicas());
+        Bf16* own = values_of(part, count);
+        issue(experts_, [&] {
+            return ncclReduceScatter(all, own, count, ncclBfloat16, ncclSum, experts_, stream_.handle());
+        });
     }
 
     void send(const Buffer& values, std::int64_t offset, std::int64_t count) override {
@@ -97,7 +107,7 @@ public:
     }
 
     void poll() override {
-        for (ncclComm_t communicator : {pipeline_, tensor_}) {
+        for (ncclComm_t communicator : {pipeline_, tensor_, experts_}) {
             if (communicator != nullptr) is_ready(communicator);
         }
     }
@@ -106,9 +116,9 @@ public:
         cudaSetDevice(gpu_);  // this is another thread, which would otherwise open GPU 0
         // An abort waits until no graph refers to its communicator.
         stream_.destroy_graphs();
-        // In one group, since either's kernel may be queued behind the other's.
+        // In one group, since one's kernel may be queued behind another's.
         ncclGroupStart();
-        for (ncclComm_t* communicator : {&pipeline_, &tensor_}) {
+        for (ncclComm_t* communicator : {&pipeline_, &tensor_, &experts_}) {
             if (*communicator != nullptr) ncclCommAbort(std::exchange(*communicator, nullptr));
         }
         ncclGroupEnd();
@@ -156,10 +166,12 @@ private:
     Links& host_links_;
     Layout layout_;
     int gpu_ = 0;
+    int replica_position_;  ///< among the coupled replicas
     int stage_;
     int tp_position_;
     ncclComm_t tensor_ = nullptr;
     ncclComm_t pipeline_ = nullptr;  ///< the ranks at this one's place in every stage
+    ncclComm_t experts_ = nullptr;   ///< likewise in every coupled replica
     std::string id_bytes_;           ///< a member, since an alarm can leave MPI writing to it
 };
 

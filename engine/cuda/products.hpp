@@ -20,9 +20,22 @@ struct Product {
     const Bf16* weight = nullptr;
     const Bf16* bias = nullptr;  ///< may be null
     Bf16* out = nullptr;
+    /// If it is given, the outputs are gates and then up-projections. This gets their SwiGLU, and `out` is scratch.
+    Bf16* gated_out = nullptr;
 };
 
-/// Matrix products by cuBLASLt, with sums in float32.
+/// Products of one shape, whose matrices lie where three tables in the GPU's memory say, on 16-byte boundaries.
+struct TiledProduct {
+    int tiles = 0;
+    int rows = 0;  ///< of a tile
+    int outputs = 0;
+    int inputs = 0;
+    const Bf16* const* ins = nullptr;
+    const Bf16* const* weights = nullptr;
+    Bf16* const* outs = nullptr;
+};
+
+/// Matrix products, with sums in float32. All are cuBLASLt's but those of a single row.
 class Products {
 public:
     explicit Products(const Stream& stream);
@@ -32,14 +45,20 @@ public:
     /// and may write to all those rows of `out`. Later ones only queue a kernel.
     void multiply(const Product& product);
 
+    /// It may run the product, and may block until the GPU is idle.
+    void plan(const TiledProduct& product);
+    void multiply(const TiledProduct& product);
+
 private:
     class Plans;
+    enum class Kind { plain, biased, tiled };
+
+    Plans& plans_for(int outputs, int inputs, Kind kind);
 
     const Stream& stream_;
     std::shared_ptr<cublasLtContext> library_;
     Array<std::byte> workspace_;
-    /// By outputs, inputs, and whether there is a bias.
-    std::map<std::tuple<int, int, bool>, std::unique_ptr<Plans>> plans_;
+    std::map<std::tuple<int, int, Kind>, std::unique_ptr<Plans>> plans_;  ///< by outputs and inputs
 };
 
 }  // namespace rankcast::cuda

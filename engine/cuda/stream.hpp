@@ -23,11 +23,21 @@ class Stream {
 public:
     Stream(bool overlaps_launches, WaitUntil wait);
 
-    const Queue& queue() const { return queue_; }
     cudaStream_t handle() const { return queue_.stream; }
 
     /// While it is true, work that would be queued is left out, since the graph has it.
     bool is_replaying() const { return is_replaying_; }
+
+    /// A grid cannot be empty.
+    template <class Job>
+    void run(cudaError_t (*launch)(const Queue&, int, const Job&), int count, const Job& job) const {
+        if (count > 0 && !is_replaying_) check(launch(queue_, count, job), "launching a kernel");
+    }
+
+    template <class Value>
+    void clear(const Array<Value>& values) const {
+        check(cudaMemsetAsync(values.data(), 0, values.size() * sizeof(Value), handle()), "clearing a buffer");
+    }
 
     /// Host memory must be pinned, and must stay as it is until the stream is idle.
     void copy(void* to, const void* from, std::int64_t bytes, cudaMemcpyKind kind) const;

@@ -93,6 +93,42 @@ struct Sampling {
     float top_p = 1;        ///< keeps the fewest most likely tokens whose probability reaches it
 };
 
+/// One expert, or a slice of its width.
+struct ExpertSource {
+    MatrixSource gate;
+    MatrixSource up;
+    MatrixSource down;
+};
+
+/// A rank's experts in one layer, in the device's own layout.
+struct ExpertWeights {
+    virtual ~ExpertWeights() = default;
+};
+
+/// What all layers of a mixture of experts have in common, on one rank.
+struct Mixture {
+    int hidden = 0;
+    int width = 0;    ///< of an expert, on this rank
+    int experts = 0;  ///< on all ranks together
+    int experts_per_token = 0;
+    bool normalizes_shares = false;  ///< so that those of a row's chosen experts add up to one
+    int first_own_expert = 0;
+    int own_experts = 0;
+    int most_rows = 0;
+};
+
+/// Runs a rank's part of a mixture, with buffers that all layers share.
+class ExpertMixer {
+public:
+    virtual ~ExpertMixer() = default;
+
+    /// A row chooses the experts with the largest `router_logits`, the first among equals, and their shares are a
+    /// softmax. Its row of `out`, which may be `in`, gets the weighted sum of those that are here. There is a
+    /// block of rows for each replica, padded to the largest of `replica_rows`; padding gets any values.
+    virtual void mix(const ExpertWeights& weights, const Buffer& in, const Buffer& router_logits,
+                     std::span<const int> replica_rows, Buffer& out) = 0;
+};
+
 /// The kernels of the forward pass. Calls after `begin_step` are queued on the device's one stream and run in
 /// order; only those that return data to the host wait.
 class Device {
@@ -106,6 +142,9 @@ public:
     virtual std::unique_ptr<Weight> load_matrix(const MatrixSource& source) = 0;
     /// Two matrices of one shape, for `gated_matmul`.
     virtual std::unique_ptr<Weight> load_gated_matrices(const MatrixSource& gate, const MatrixSource& up) = 0;
+    virtual std::unique_ptr<ExpertWeights> load_experts(std::span<const ExpertSource> experts) = 0;
+    /// It must not outlive the device.
+    virtual std::unique_ptr<ExpertMixer> make_expert_mixer(const Mixture& mixture) = 0;
 
     /// `inputs` is copied, and holds for the calls that follow.
     virtual void begin_step(const StepInputs& inputs) = 0;

@@ -26,6 +26,9 @@ struct GpuFault : std::runtime_error {
 /// meanwhile.
 using WaitUntil = std::function<void(const std::function<bool()>& is_done)>;
 
+/// On a GPU, the rows that choose an expert are padded to a multiple of at most this.
+inline constexpr int largest_expert_tile_rows = 128;
+
 /// A device whose work runs behind the host's calls. Its buffers hold BF16, and a row's bits may depend on its
 /// batch.
 class GpuDevice : public Device {
@@ -54,7 +57,7 @@ public:
     virtual void set_mark(int mark) = 0;
     virtual bool has_reached(int mark) const = 0;
 
-    /// NCCL's communicators for a rank of a replica. What runs on the host stays with `host_links`.
+    /// NCCL's communicators for a rank of the whole layout. What runs on the host stays with `host_links`.
     virtual std::unique_ptr<Links> make_nccl_links(const Layout& layout, int rank, Links& host_links) = 0;
 };
 

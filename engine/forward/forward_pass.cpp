@@ -26,8 +26,10 @@ ForwardPass::ForwardPass(const Model& model, Numerics numerics, const RankPlace&
     qkv_ = rows_of(shard_.qkv.outputs);
     inner_ = rows_of(std::max<std::int64_t>(shard_.attention_output.inputs, shard_.mlp_width));
     if (stage.layers < model.layers) boundary_ = rows_of(std::int64_t{2} * model.hidden);
-    if (model.experts > 0)
-        experts_.emplace(model, place, numerics_.normalizes_expert_shares, device, limits.tokens);
+    if (model.experts > 0) {
+        router_logits_ = rows_of(std::int64_t{place.replicas} * model.experts);
+        mixer_ = device.make_expert_mixer(place.mixture(model, numerics_, limits));
+    }
     if (place.replicas > 1) dp_group_rows_ = rows_of(std::int64_t{place.replicas} * model.hidden);
     if (!stage.has_output_head) return;
     logits_ = device.allocate(std::int64_t{limits.sequences} * shard_.vocabulary);
@@ -109,11 +111,11 @@ void ForwardPass::mlp(int layer) {
 }
 
 void ForwardPass::experts(int layer) {
-    if (dp_group_rows_) {
-        experts_->apply(weights_.layers[layer], *dp_group_rows_, dp_group_tokens_, *dp_group_rows_);
-    } else {
-        experts_->apply(weights_.layers[layer], *normed_, {&tokens_, 1}, *delta_);
-    }
+    const LayerWeights& weights = weights_.layers[layer];
+    const std::span<const int> replica_rows = dp_group_rows_ ? dp_group_tokens_ : std::span(&tokens_, 1);
+    const Buffer& in = dp_group_rows_ ? *dp_group_rows_ : *normed_;
+    device_.matmul(in, *weights.router, nullptr, std::ranges::max(replica_rows) * place_.replicas, *router_logits_);
+    mixer_->mix(*weights.experts, in, *router_logits_, replica_rows, dp_group_rows_ ? *dp_group_rows_ : *delta_);
 }
 
 ForwardPass::Exchange ForwardPass::prepare_exchange(const Op& op) {
@@ -128,6 +130,12 @@ ForwardPass::Exchange ForwardPass::prepare_exchange(const Op& op) {
     device_.copy(*residual_, 0, hidden_values(), *boundary_, hidden_values());
     const std::int64_t count = static_cast<std::int64_t>(op.width) * tokens_;
     return {boundary_.get(), count < 2 * hidden_values() ? place_.tp_position * count : 0, nullptr};
+}
+
+std::vector<float> ForwardPass::download_router_logits() {
+    std::vector<float> logits(std::int64_t{tokens_} * model_.experts);
+    device_.download(*router_logits_, 0, logits);
+    return logits;
 }
 
 std::vector<float> ForwardPass::download_logits() {

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "engine/core/operation.hpp"
 #include "engine/forward/rank_weights.hpp"
-#include "engine/forward/routed_experts.hpp"
 #include "models/numerics.hpp"
 
 namespace rankcast {
@@ -43,6 +41,8 @@ public:
 
     /// After sampling: a row of the whole vocabulary for each token.
     std::vector<float> download_logits();
+    /// Of the last mixture, without coupled replicas: a row of all experts for each token.
+    std::vector<float> download_router_logits();
 
 private:
     /// Where the part of the hidden state that is not yet in `residual_` lies.
@@ -62,7 +62,7 @@ private:
     RankWeights weights_;
     Device& device_;
     std::vector<std::unique_ptr<KvCache>> caches_;
-    std::optional<RoutedExperts> experts_;
+    std::unique_ptr<ExpertMixer> mixer_;
 
     std::unique_ptr<Buffer> residual_;
     std::unique_ptr<Buffer> delta_;  ///< the last block's output
@@ -71,6 +71,7 @@ private:
     std::unique_ptr<Buffer> inner_;          ///< attention's output, or the MLP's activations
     std::unique_ptr<Buffer> boundary_;       ///< `delta_` and then `residual_`, as they cross between stages
     std::unique_ptr<Buffer> dp_group_rows_;  ///< every coupled replica's `normed_`, and then the sums for them
+    std::unique_ptr<Buffer> router_logits_;
     std::unique_ptr<Buffer> logits_;
     std::unique_ptr<Buffer> gathered_logits_;
 

@@ -65,23 +65,26 @@ private:
         if (tensors.output_bias && place_.tp_position == 0) layer.output_bias = whole_vector(*tensors.output_bias);
         layer.mlp_norm = whole_vector(tensors.mlp_norm);
         if (!tensors.router) {
-            layer.mlp = load_mlp(tensors.mlps.front(), own(shard_.mlp_width));
+            const ExpertSource mlp = mlp_slice(tensors.mlps.front(), own(shard_.mlp_width));
+            layer.mlp = {device_.load_gated_matrices(mlp.gate, mlp.up), device_.load_matrix(mlp.down)};
             return layer;
         }
         layer.router = device_.load_matrix(stacked({{*tensors.router, {0, model_.experts}}}, hidden));
         const Extent experts = place_.own_experts(model_);
         const Extent slice{place_.whole_experts ? 0 : place_.expert_position() * shard_.expert_width,
                            shard_.expert_width};
-        for (int expert = experts.first; expert < experts.first + experts.count; ++expert)
-            layer.experts.push_back(load_mlp(tensors.mlps[expert], slice));
+        std::vector<ExpertSource> sources;
+        sources.reserve(experts.count);
+        for (const MlpTensors& expert : std::span(tensors.mlps).subspan(experts.first, experts.count))
+            sources.push_back(mlp_slice(expert, slice));
+        layer.experts = device_.load_experts(sources);
         return layer;
     }
 
-    MlpWeights load_mlp(const MlpTensors& tensors, Extent slice) const {
+    ExpertSource mlp_slice(const MlpTensors& tensors, Extent slice) const {
         const Extent hidden{0, model_.hidden};
-        return {device_.load_gated_matrices(stacked({{tensors.gate, slice}}, hidden),
-                                            stacked({{tensors.up, slice}}, hidden)),
-                device_.load_matrix(stacked({{tensors.down, hidden}}, slice))};
+        return {stacked({{tensors.gate, slice}}, hidden), stacked({{tensors.up, slice}}, hidden),
+                stacked({{tensors.down, hidden}}, slice)};
     }
 
     std::shared_ptr<Weight> vocabulary_slice(const TensorSpec& tensor) const {
@@ -145,6 +148,18 @@ Extent RankPlace::own_experts(const Model& model) const {
     const int left_over = model.experts % split().expert_ranks();
     const int position = expert_position();
     return {position * each + std::min(position, left_over), each + (position < left_over ? 1 : 0)};
+}
+
+Mixture RankPlace::mixture(const Model& model, const Numerics& numerics, const DeviceLimits& limits) const {
+    const Extent own = own_experts(model);
+    return {.hidden = model.hidden,
+            .width = Shard(model, split()).expert_width,
+            .experts = model.experts,
+            .experts_per_token = model.experts_per_token,
+            .normalizes_shares = numerics.normalizes_expert_shares,
+            .first_own_expert = own.first,
+            .own_experts = own.count,
+            .most_rows = limits.tokens * replicas};
 }
 
 RankWeights load_rank_weights(const Model& model, const RankPlace& place, const WeightStore& store, Device& device,

@@ -6,6 +6,7 @@
 
 #include "engine/core/assignment.hpp"
 #include "engine/forward/weight_store.hpp"
+#include "models/numerics.hpp"
 
 namespace rankcast {
 
@@ -23,6 +24,7 @@ struct RankPlace {
     int expert_position() const { return replica * tp + tp_position; }
     /// Those that it holds, whole or in part. Where they do not divide, the first ranks have one more.
     Extent own_experts(const Model& model) const;
+    Mixture mixture(const Model& model, const Numerics& numerics, const DeviceLimits& limits) const;
 };
 
 struct MlpWeights {
@@ -42,7 +44,7 @@ struct LayerWeights {
     std::unique_ptr<Buffer> mlp_norm;
     MlpWeights mlp;
     std::unique_ptr<Weight> router;  ///< whole, on every rank
-    std::vector<MlpWeights> experts;
+    std::unique_ptr<ExpertWeights> experts;
 };
 
 struct RankWeights {

@@ -57,12 +57,22 @@ void refuse_sharing(const std::vector<RankGpu>& rank_gpus) {
     }
 }
 
+/// The coupled replicas' rows and their router's logits, and a slot for each choice in the experts' products.
+std::int64_t mixture_values(const Job& job, const Shard& shard) {
+    const Model& model = job.model;
+    if (model.experts == 0) return 0;
+    const std::int64_t rows = std::int64_t{job.limits.tokens} * job.layout().dp_group_replicas();
+    const std::int64_t slots = rows * std::min(model.experts_per_token, shard.experts) +
+                               std::int64_t{shard.experts} * largest_expert_tile_rows;
+    return rows * (model.hidden + model.experts) + slots * (model.hidden + 3 * shard.expert_width);
+}
+
 /// The buffers of the forward pass, the products' gates and the table of rotations, none of which exist yet.
 std::int64_t activation_bytes(const Job& job) {
     const Shard shard(job.model, job.layout().split());
     const std::int64_t row_values = 5 * job.model.hidden + 2 * shard.qkv.outputs + 3 * shard.mlp_width;
     const std::int64_t logits = std::int64_t{job.limits.sequences} * shard.vocabulary * (1 + job.layout().tp);
-    return plain_value_bytes * (job.limits.tokens * row_values + logits) +
+    return plain_value_bytes * (job.limits.tokens * row_values + logits + mixture_values(job, shard)) +
            std::int64_t{job.limits.context_tokens} * job.model.head_size * static_cast<int>(sizeof(float));
 }
 

@@ -97,7 +97,9 @@ void size_for_load(const CapturedBatches& allowed, Job& job) {
         static_cast<int>(std::min<std::int64_t>(scheduler.token_budget, std::int64_t{sequences} * longest_tokens));
     const int batch_sequences = std::min(sequences, batch_tokens);
     // A collective through MPI waits on the host, so no graph can hold one.
-    if (job.options.backend == Backend::cuda && (job.layout().tp == 1 || job.options.comm == Comm::nccl))
+    // Nor can one hold an exchange between coupled replicas, whose size is that of the largest of their batches.
+    if (job.options.backend == Backend::cuda && (job.layout().tp == 1 || job.options.comm == Comm::nccl) &&
+        !job.layout().is_coupled())
         job.graphs = {std::min(allowed.most_sequences, padded_for_graph(batch_sequences, allowed.padding)),
                       allowed.padding};
     job.limits = {std::max(batch_tokens, job.graphs.most_sequences),
@@ -163,12 +165,6 @@ Job prepare_job(const JobSpec& spec) {
     };
     Job job{spec.model};
     job.numerics = read_numerics(source.config, job.model);
-    if (job.model.experts > 0 && spec.options.backend == Backend::cuda) {
-        throw InputError("--backend cuda",
-                         fmt::format("{} is a mixture of experts, and there are no GPU kernels for those",
-                                     in_quotes(job.model.family)),
-                         "use --backend cpu, or `simulate` to predict it on GPUs");
-    }
     job.weights =
         spec.has_dummy_weights ? make_dummy_weights(spec.options.seed) : open_checkpoint(source.folder, job.model);
     job.assignment = spec.assignment;

@@ -43,7 +43,7 @@ public:
           cpu_(claim_.gpu ? nullptr : make_cpu_device({job.options.precision, cores_.threads, cores_.cores})),
           mpi_links_(world.make_links(job.layout(), device())),
           nccl_links_(job.options.comm == Comm::nccl
-                          ? claim_.gpu->make_nccl_links(job.layout(), rank_in_replica_, *mpi_links_)
+                          ? claim_.gpu->make_nccl_links(job.layout(), world.rank(), *mpi_links_)
                           : nullptr),
           mailbox_(world),
           watchdog_(world, job.layout(), job.options.watchdog_s) {

@@ -1,6 +1,8 @@
 #include "engine/serve/timed_model.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace rankcast {
 
@@ -37,11 +39,34 @@ TimedModel::TimedModel(const Config& config, Device& device, const DeviceLimits&
     compute(Kernel::sample);
 }
 
+void TimedModel::compute_layer(int layer) {
+    compute(Kernel::attention, layer);
+    if (model_.experts == 0) return compute(Kernel::mlp, layer);
+    compute(Kernel::route, layer);
+    compute(Kernel::experts, layer);
+}
+
 void TimedModel::compute_layers() {
-    for (int layer = 0; layer < model_.layers; ++layer) {
-        compute(Kernel::attention, layer);
-        compute(Kernel::mlp, layer);
+    for (int layer = 0; layer < model_.layers; ++layer) compute_layer(layer);
+}
+
+int TimedModel::count_chosen_experts(const TimedBatch& batch) {
+    begin(batch);
+    compute(Kernel::embed);
+    int count = 0;
+    std::vector<int> ranking(model_.experts);
+    for (int layer = 0; model_.experts > 0 && layer < model_.layers; ++layer) {
+        compute_layer(layer);
+        const std::vector<float> logits = forward_->download_router_logits();
+        std::set<int> chosen;
+        for (auto row = logits.begin(); row != logits.end(); row += model_.experts) {
+            std::iota(ranking.begin(), ranking.end(), 0);
+            std::ranges::stable_sort(ranking, std::greater(), [&](int expert) { return row[expert]; });
+            chosen.insert(ranking.begin(), ranking.begin() + model_.experts_per_token);
+        }
+        count += static_cast<int>(chosen.size());
     }
+    return count;
 }
 
 void TimedModel::begin_in(const TimedBatch& batch, std::span<const BlockId> blocks) {

@@ -29,7 +29,11 @@ public:
     void compute(Kernel kernel, int layer = 0) { forward_->compute(kernel, layer); }
     void compute_layers();
 
+    /// Runs the batch, and counts the experts that any of its rows chose, over all layers.
+    int count_chosen_experts(const TimedBatch& batch);
+
 private:
+    void compute_layer(int layer);
     void begin_in(const TimedBatch& batch, std::span<const BlockId> blocks);
 
     Model model_;

@@ -9,13 +9,18 @@ constexpr int tile_keys = tile_warps * page_rows;
 
 template <int size>
 struct Tiles {
+    Page<size> queries[tile_warps];
     Page<size> keys[tile_warps];
     Page<size> values[tile_warps];
 };
 
+/// The sums of the largest heads leave few registers for queries.
+template <int size>
+using TileAttention = WarpAttention<size, size == largest_head_size ? 1 : size / page_rows>;
+
 /// Goes through `page`, so that the stores are 16 bytes wide.
 template <int size>
-__device__ __forceinline__ void write_rows(const WarpAttention<size>& attention, Page<size>& page, int rows,
+__device__ __forceinline__ void write_rows(const TileAttention<size>& attention, Page<size>& page, int rows,
                                            const AttentionLayout& layout, Bf16* out) {
     attention.finish(
         [&](int row, int column, float value, float next_value) {
@@ -37,7 +42,7 @@ __device__ __forceinline__ void write_rows(const WarpAttention<size>& attention,
 template <int size>
 __global__ void __launch_bounds__(tile_warps* warp_lanes) prefill_attention(const Attend job) {
     follow_previous_kernel();
-    auto& tiles = shared_memory<Tiles<size>>();
+    auto& tiles = granted_memory<Tiles<size>>();
     const AttentionLayout& layout = job.layout;
     const int head = static_cast<int>(blockIdx.x) % layout.heads;
     const PrefillTile tile = job.step.prefill_tiles[blockIdx.x / layout.heads];
@@ -61,12 +66,12 @@ __global__ void __launch_bounds__(tile_warps* warp_lanes) prefill_attention(cons
     };
     int tile_start = begin / page_tokens * page_tokens;
     const Bf16* page = own_page_at(tile_start);
-    fetch_page(tiles.values[warp], job.qkv + own_row * qkv_values(layout) + head * layout.head_size,
+    fetch_page(tiles.queries[warp], job.qkv + own_row * qkv_values(layout) + head * layout.head_size,
                qkv_values(layout), layout.head_size, 0, tile.rows - own_start);
     fetch(tiles.keys, page, tile_start);
     await_copy_groups<0>();
     __syncwarp();
-    WarpAttention<size> attention(tiles.values[warp], layout.head_size);
+    TileAttention<size> attention(tiles.queries[warp], layout.head_size);
 
     for (; tile_start < end; tile_start += tile_keys) {
         await_copy_groups<0>();
@@ -96,9 +101,10 @@ __global__ void __launch_bounds__(tile_warps* warp_lanes) prefill_attention(cons
 cudaError_t launch_prefill_attention(const Queue& queue, int tiles, const Attend& job) {
     // Heads vary fastest, so those that share keys and values run together and find them in the L2 cache.
     const dim3 grid(tiles * job.layout.heads);
-    return job.layout.head_size <= largest_head_size / 2
-               ? launch<prefill_attention<largest_head_size / 2>>(queue, grid, tile_warps * warp_lanes, job)
-               : launch<prefill_attention<largest_head_size>>(queue, grid, tile_warps * warp_lanes, job);
+    return with_rounded_head_size(job.layout, [&](auto size) {
+        return launch<prefill_attention<size.value>, sizeof(Tiles<size.value>)>(queue, grid,
+                                                                                tile_warps * warp_lanes, job);
+    });
 }
 
 }  // namespace rankcast::cuda

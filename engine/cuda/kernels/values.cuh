@@ -11,9 +11,6 @@ inline constexpr unsigned whole_warp = 0xFFFFFFFF;
 inline constexpr int most_block_threads = 1024;
 inline constexpr float log2_e = 1.44269504F;
 
-/// The values in 16 bytes. Rows of any other width take the same kernels a value at a time.
-inline constexpr int vector_values = 8;
-
 __host__ __device__ constexpr int parts_of(int count, int part) {
     return (count + part - 1) / part;
 }
@@ -30,6 +27,19 @@ __device__ __forceinline__ int warp_index() {
     return thread_index() / warp_lanes;
 }
 
+/// The first statement of a kernel that has nothing to read ahead.
+__device__ __forceinline__ void follow_previous_kernel() {
+    admit_next_kernel();
+    await_previous_kernel();
+}
+
+/// A warp starts to bring `count` values to the L2 cache.
+__device__ __forceinline__ void warm_cache_with(const Bf16* values, int count) {
+    constexpr int line_values = 64;
+    for (int index = lane_index() * line_values; index < count; index += warp_lanes * line_values)
+        warm_line(values + index);
+}
+
 template <int count>
 struct Floats {
     float values[count];
@@ -38,21 +48,24 @@ struct Floats {
     __device__ __forceinline__ float operator[](int index) const { return values[index]; }
 };
 
-template <int count>
-__device__ __forceinline__ Floats<count> load(const Bf16* from) {
-    Floats<count> floats;
-    if constexpr (count == 1) {
-        floats[0] = __uint_as_float(std::uint32_t{from->bits} << 16);
-    } else {
-        const uint4 vector = *reinterpret_cast<const uint4*>(from);
-        const std::uint32_t pairs[] = {vector.x, vector.y, vector.z, vector.w};
+__device__ __forceinline__ Floats<vector_values> widened(const uint4& vector) {
+    const std::uint32_t pairs[] = {vector.x, vector.y, vector.z, vector.w};
+    Floats<vector_values> floats;
 #pragma unroll
-        for (int pair = 0; pair < count / 2; ++pair) {
-            floats[2 * pair] = __uint_as_float(pairs[pair] << 16);
-            floats[2 * pair + 1] = __uint_as_float(pairs[pair] & 0xFFFF0000);
-        }
+    for (int pair = 0; pair < vector_values / 2; ++pair) {
+        floats[2 * pair] = __uint_as_float(pairs[pair] << 16);
+        floats[2 * pair + 1] = __uint_as_float(pairs[pair] & 0xFFFF0000);
     }
     return floats;
+}
+
+template <int count>
+__device__ __forceinline__ Floats<count> load(const Bf16* from) {
+    if constexpr (count == 1) {
+        return {{__uint_as_float(std::uint32_t{from->bits} << 16)}};
+    } else {
+        return widened(uint4(*reinterpret_cast<const uint4*>(from)));
+    }
 }
 
 template <int count>
@@ -71,6 +84,10 @@ __device__ __forceinline__ float sum_of_squares(const Floats<count>& floats) {
 #pragma unroll
     for (const float value : floats.values) sum += value * value;
     return sum;
+}
+
+__device__ __forceinline__ float silu(float gate) {
+    return __fdividef(gate, 1 + fast_exp2(-log2_e * gate));
 }
 
 struct Add {

@@ -1,13 +1,26 @@
 #pragma once
 
+#include <type_traits>
+
 #include "engine/cuda/kernels/pages.cuh"
 
-/// What prefill and decode attention share. `size` is the head size rounded up to 64 or 128; the rest is zeros.
+/// What prefill and decode attention share. `size` is the head size rounded up to 64, 128 or 256; the rest is
+/// zeros.
 namespace rankcast::cuda {
 
 /// The side of a tensor-core fragment.
 inline constexpr int page_rows = 16;
 static_assert(page_rows == page_tokens);
+
+/// Finite, since a row may see no key in a page, and infinity less infinity is NaN.
+inline constexpr float no_score = -1e30F;
+
+template <class Launch>
+cudaError_t with_rounded_head_size(const AttentionLayout& layout, const Launch& launch_with) {
+    if (layout.head_size <= 64) return launch_with(std::integral_constant<int, 64>());
+    if (layout.head_size <= 128) return launch_with(std::integral_constant<int, 128>());
+    return launch_with(std::integral_constant<int, largest_head_size>());
+}
 
 /// A page in shared memory. The padding puts eight rows, which are loaded together, in different banks.
 template <int size>
@@ -53,14 +66,15 @@ struct Scores {
     }
 };
 
-/// One warp's online softmax for 16 queries, all in registers.
-template <int size>
+/// One warp's online softmax for 16 queries. Their first `held_slices` slices of 16 values stay in registers.
+template <int size, int held_slices>
 class WarpAttention {
 public:
+    /// `queries` must stay as they are.
     __device__ __forceinline__ WarpAttention(const Page<size>& queries, int head_size)
-        : scale_(log2_e * rsqrtf(static_cast<float>(head_size))) {
+        : query_page_(queries), scale_(log2_e * rsqrtf(static_cast<float>(head_size))) {
 #pragma unroll
-        for (int slice = 0; slice < slices; ++slice)
+        for (int slice = 0; slice < held_slices; ++slice)
             load_matrices(queries_[slice], down_then_across(queries, slice));
     }
 
@@ -71,12 +85,19 @@ public:
         const int column = lane_index() / 8 % 2 * 8;
 #pragma unroll
         for (int slice = 0; slice < slices; ++slice) {
+            std::uint32_t queries[4];
+            if (slice < held_slices) {
+#pragma unroll
+                for (int pair = 0; pair < 4; ++pair) queries[pair] = queries_[slice][pair];
+            } else {
+                load_matrices(queries, down_then_across(query_page_, slice));
+            }
 #pragma unroll
             for (int page = 0; page < pages; ++page) {
                 std::uint32_t pairs[4];
                 load_matrices(pairs, &keys[page].values[row][slice * page_rows + column]);
-                multiply_add(scores.values[2 * page], queries_[slice], pairs[0], pairs[1]);
-                multiply_add(scores.values[2 * page + 1], queries_[slice], pairs[2], pairs[3]);
+                multiply_add(scores.values[2 * page], queries, pairs[0], pairs[1]);
+                multiply_add(scores.values[2 * page + 1], queries, pairs[2], pairs[3]);
             }
         }
         return scores;
@@ -146,16 +167,15 @@ public:
 
 private:
     static constexpr int slices = size / page_rows;
-    /// Finite, since a row may see no key in a page, and infinity less infinity is NaN.
-    static constexpr float no_score = -1e30F;
 
     /// This lane's row of a 16 x 16 slice whose quarters go in the order of a left operand's.
     static __device__ __forceinline__ const Bf16* down_then_across(const Page<size>& page, int slice) {
         return &page.values[lane_index() % page_rows][slice * page_rows + lane_index() / page_rows * 8];
     }
 
+    const Page<size>& query_page_;
     float scale_;
-    std::uint32_t queries_[slices][4];
+    std::uint32_t queries_[held_slices][4];
     float sums_[2 * slices][4] = {};
     float tops_[2] = {no_score, no_score};
     float totals_[2] = {};

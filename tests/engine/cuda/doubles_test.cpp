@@ -16,6 +16,8 @@ using nlohmann::json;
 
 const std::string short_load = "--num-prompts 5 --input-len 3:40 --output-len 3:8 --max-num-batched-tokens 48 ";
 const std::string on_gpus = "--backend cuda --watchdog 120 ";
+const std::string mixture =
+    R"("model_type": "mixtral", "intermediate_size": 16, "num_local_experts": 5, "num_experts_per_tok": 2)";
 
 std::vector<std::string> notes_of(const TinyRuns& runs, int rank) {
     return split(read_text_file(fmt::format("{}/{}.notes", runs.folder(), rank), mebibyte), '\n');
@@ -52,8 +54,23 @@ TEST_CASE("TP2 x PP2 gives just the CPU's tokens, by NCCL calls that pass the ch
     CHECK(runs.shell("rankcast check --trace trace").status == 1);
 }
 
+TEST_CASE("coupled replicas exchange their rows by NCCL calls that pass the checker") {
+    const TinyRuns runs(mixture);
+    CHECK(runs.run(on_gpus + short_load + "--tp 2 --dp 2 --enable-expert-parallel").status == 0);
+    runs.shell("mkdir trace; mv *.jsonl trace");
+    CHECK_THAT(runs.shell("cat trace/*").output, has(R"("op": "reduce_scatter")"));
+    CHECK(runs.shell("rankcast check --json --trace trace").json().at("verdict") == "ok");
+}
+
+TEST_CASE("experts that the kernels cannot hold are refused") {
+    const json finding =
+        failure_of(TinyRuns(mixture + R"(, "intermediate_size": 24)").run(on_gpus + "--prompt-token-ids 1 --tp 2"));
+    CHECK(finding.at("id") == "experts-unsupported");
+    CHECK_THAT(finding.at("message"), has("12 by 64"));
+}
+
 TEST_CASE("a step allocates, plans and connects nothing, and waits once") {
-    const TinyRuns runs;
+    const TinyRuns runs = GENERATE(false, true) ? TinyRuns(mixture) : TinyRuns();
     const json result = runs.run(on_gpus + short_load + "--tp 2 --pp 2").json();
     for (int rank = 0; rank < 4; ++rank) {
         CAPTURE(rank);
@@ -134,7 +151,7 @@ TEST_CASE("calibrate and validate also say why a machine will not do") {
 }
 
 TEST_CASE("heads that the kernels cannot hold are refused") {
-    for (const char* keys : {R"("head_dim": 12)", R"("head_dim": 256)"})
+    for (const char* keys : {R"("head_dim": 12)", R"("head_dim": 264)"})
         CHECK(failure_of(TinyRuns(keys).run(on_gpus + "--prompt-token-ids 1")).at("id") == "head-size-unsupported");
 }
 

@@ -112,12 +112,79 @@ void check_sampling(int rows, int parts, int part_width, float bound) {
     }
 }
 
+/// Both devices get the same router's logits, so that no near tie can send a row another way. Few values make many
+/// true ties, and `favoured` experts draw most rows.
+void check_mixture(const Mixture& mixture, const std::vector<int>& row_counts, int favoured = 0) {
+    std::vector<ExpertSource> experts;
+    experts.reserve(mixture.own_experts);
+    for (unsigned seed = 0; std::ssize(experts) < mixture.own_experts; seed += 3) {
+        const auto matrix = [&](unsigned own_seed, int rows, int columns) {
+            return matrix_of(random_bf16(rows * columns, own_seed, 2 / std::sqrt(columns)), rows,
+                             StoredDtype::bf16);
+        };
+        experts.push_back({matrix(seed, mixture.width, mixture.hidden),
+                           matrix(seed + 1, mixture.width, mixture.hidden),
+                           matrix(seed + 2, mixture.hidden, mixture.width)});
+    }
+    const auto outputs_on = [&](const Rig& rig) {
+        const std::unique_ptr<ExpertWeights> weights = rig->load_experts(experts);
+        const std::unique_ptr<ExpertMixer> mixer = rig->make_expert_mixer(mixture);
+        std::vector<Values> outputs;
+        outputs.reserve(row_counts.size());
+        for (const int rows : row_counts) {
+            Values logits = random_values(rows * mixture.experts, rows, 6);
+            for (int index = 0; index < std::ssize(logits); ++index)
+                logits[index] = std::round(logits[index]) / 4 + (index % mixture.experts < favoured ? 3 : 0);
+            const auto in_and_out = rig.buffer(random_bf16(rows * mixture.hidden, rows + 1, 2));
+            mixer->mix(*weights, *in_and_out, *rig.buffer(logits), {&rows, 1}, *in_and_out);
+            outputs.push_back(rig.read(*in_and_out, rows * mixture.hidden));
+        }
+        return outputs;
+    };
+    const std::vector<Values> actual = outputs_on(gpu());
+    const std::vector<Values> expected = outputs_on(reference());
+    for (std::size_t index = 0; index < row_counts.size(); ++index) {
+        CAPTURE(mixture.experts, mixture.first_own_expert, row_counts[index], favoured);
+        // The GPU also rounds each expert's gates and outputs.
+        CHECK(error_beyond(2, actual[index], expected[index]) < 0.02);
+        CHECK(std::ranges::max(expected[index]) > 0.05);
+    }
+}
+
+TEST_CASE("mixtures of experts match the reference, in every kind of tiling", "[kernels][experts]") {
+    // hidden, width, experts, of a token, whether shares are normalised, the first own expert, their count, rows
+    check_mixture({24, 16, 6, 2, true, 0, 6, 130}, {1, 2, 3, 64, 65, 130, 9});
+    check_mixture({24, 8, 70, 11, false, 0, 70, 5}, {5, 1});
+    check_mixture({2056, 8, 5, 3, true, 2, 2, 3}, {3, 2});
+    check_mixture({8, 8, 9, 2, true, 0, 4, 150}, {150, 20}, 1);
+    check_mixture({8, 8, 2, 2, true, 1, 1, 257}, {257});
+}
+
+TEST_CASE("a row of NaNs, as padding may be, spoils no other row of a mixture", "[kernels][experts]") {
+    const MatrixSource matrix = matrix_of(random_bf16(64, 1), 8, StoredDtype::bf16);
+    const auto weights = gpu()->load_experts(std::vector<ExpertSource>(3, {matrix, matrix, matrix}));
+    const auto mixer = gpu()->make_expert_mixer({8, 8, 3, 2, true, 0, 3, 4});
+    const auto first_row_beside = [&](float padding) {
+        Values rows = random_bf16(8, 2);
+        rows.resize(32, padding);
+        Values logits{1, 2, 3};
+        logits.resize(12, padding);
+        const auto out = gpu().output(32);
+        mixer->mix(*weights, *gpu().buffer(rows), *gpu().buffer(logits), std::array{1, 1, 1, 1}, *out);
+        return gpu().read(*out, 8);
+    };
+    for (const float padding : {NAN, -NAN, INFINITY})
+        CHECK(same_bits(first_row_beside(padding), first_row_beside(0)));
+}
+
 TEST_CASE("products, SwiGLU and embeddings match the reference on ragged shapes", "[kernels][products]") {
     check_products(1, 1, 1, StoredDtype::f32);
     check_products(7, 33, 17, StoredDtype::f16);
     check_products(21, 83, 136, StoredDtype::bf16);
     check_products(2, 2056, 24, StoredDtype::bf16);
     check_products(3, 259, 8, StoredDtype::bf16);
+    check_products(1, 7, 8, StoredDtype::bf16);
+    check_products(1, 10, 2312, StoredDtype::bf16);
 }
 
 TEST_CASE("SwiGLU stays finite for huge gates", "[kernels]") {
@@ -179,6 +246,8 @@ TEST_CASE("rotation and prefill attention match the reference, in any chunks and
     check_attention({4, 2, 128, 50}, {99}, {99, 45}, false);
     check_attention({1, 1, 128}, {129}, {129}, false);
     check_attention({14, 2, 16, 1}, {19}, {19}, false);
+    check_attention({2, 1, 256}, {70}, {69}, true);
+    check_attention({1, 1, 136, 20}, {35}, {33}, false);
 }
 
 TEST_CASE("decode attention matches the reference, whole or split along the sequence", "[kernels]") {
@@ -197,6 +266,10 @@ TEST_CASE("the kernels match the reference at the sizes of real models", "[.larg
     check_attention({8, 2, 128}, {1500, 333, 1}, {1500, 499, 1}, false);
     check_attention({16, 1, 64, 512}, {1100}, {1100, 1}, true);
     check_attention({2, 1, 128}, {4500}, {4499}, false);
+    check_attention({8, 2, 256}, {900, 77}, {900, 333, 1}, true);
+    check_products(1, 4096, 14'336, StoredDtype::bf16);
+    check_mixture({512, 256, 128, 8, true, 0, 128, 4200}, {1, 2, 8, 64, 300, 4200});
+    check_mixture({2048, 768, 16, 4, false, 4, 6, 200}, {1, 40, 200}, 6);
 }
 
 }  // namespace

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "base/statistics.hpp"
 #include "base/units.hpp"
 #include "tests/engine/cpu/rig.hpp"
 
@@ -48,6 +50,7 @@ TinyRuns::Agreement TinyRuns::compare_with_cpu(const std::string& load, const st
         agreement.tokens += static_cast<int>(output.at("token_ids").size());
     const int vocabulary = static_cast<int>(expected_logits.size()) / agreement.tokens;
     int first_row = 0;
+    std::vector<double> row_errors;
     for (std::size_t output = 0; output < expected.size(); ++output) {
         const std::vector<int> ids = expected.at(output).at("token_ids");
         const std::vector<int> actual_ids = actual.at(output).at("token_ids");
@@ -55,14 +58,15 @@ TinyRuns::Agreement TinyRuns::compare_with_cpu(const std::string& load, const st
         const auto length = static_cast<int>(ids.size());
         const auto equal =
             static_cast<int>(std::mismatch(ids.begin(), ids.end(), actual_ids.begin()).first - ids.begin());
-        const int count = std::min(equal + 1, length) * vocabulary;
         agreement.equal_tokens += equal;
-        agreement.largest_logit_error =
-            std::max(agreement.largest_logit_error,
-                     largest_difference(slice(actual_logits, first_row * vocabulary, count),
-                                        slice(expected_logits, first_row * vocabulary, count)));
+        for (int row = first_row; row < first_row + std::min(equal + 1, length); ++row) {
+            row_errors.push_back(largest_difference(slice(actual_logits, row * vocabulary, vocabulary),
+                                                    slice(expected_logits, row * vocabulary, vocabulary)));
+        }
         first_row += length;
     }
+    agreement.largest_logit_error = std::ranges::max(row_errors);
+    agreement.median_logit_error = median_of(row_errors);
     return agreement;
 }
 

@@ -26,7 +26,8 @@ public:
         int tokens = 0;        ///< of the CPU's
         int equal_tokens = 0;  ///< before each output's first difference
         /// Over those tokens and the first that differs, after which the inputs differ too.
-        float largest_logit_error = 0;
+        double largest_logit_error = 0;
+        double median_logit_error = 0;  ///< of those tokens' largest errors
     };
 
     /// `load` goes to both engines, and `gpu_flags` only to the GPU's.

@@ -43,6 +43,29 @@ TEST_CASE("one GPU gives the CPU's tokens, with graphs and without", "[tokens]")
         TinyRuns(R"("model_type": "qwen3", "head_dim": 32)").compare_with_cpu(load, "--num-gpu-blocks-override 7"));
 }
 
+TEST_CASE("experts give the CPU's tokens, however they are split", "[experts][expert-tokens]") {
+    // With every expert chosen, no near tie can send a row another way, and the shares still weigh them.
+    const std::string experts =
+        R"("model_type": "qwen3_moe", "head_dim": 16, "moe_intermediate_size": 32, "num_experts": 3, )";
+    const TinyRuns all_chosen(experts + R"("num_experts_per_tok": 3)");
+    const std::string few = "--num-prompts 4 --input-len 3:40 --output-len 3:7 --max-num-batched-tokens 66 ";
+    check_agreement("experts in graphs", all_chosen.compare_with_cpu(few, patient));
+    check_agreement("sliced experts over NCCL",
+                    all_chosen.compare_with_cpu(few, patient + "--tp 2", nccl_launcher(2)));
+    check_agreement(
+        "DP2 with EP over NCCL",
+        all_chosen.compare_with_cpu(few, patient + "--dp 2 --enable-expert-parallel", nccl_launcher(2)));
+    check_agreement("TP2 x DP2, coupled, over MPI",
+                    all_chosen.compare_with_cpu(few, patient + "--tp 2 --dp 2 --couple-replicas --comm mpi"));
+
+    const TinyRuns::Agreement routed =
+        TinyRuns(experts + R"("num_experts_per_tok": 2, "norm_topk_prob": true)").compare_with_cpu(few, patient);
+    fmt::print("2 of 3 experts: {} of {} tokens are the CPU's, and the median row's logits differ by {:.3f}\n",
+               routed.equal_tokens, routed.tokens, routed.median_logit_error);
+    CHECK(routed.median_logit_error < 0.1);
+    CHECK(2 * routed.equal_tokens > routed.tokens);
+}
+
 TEST_CASE("ranks that stage through MPI give the CPU's tokens", "[tokens]") {
     check_agreement("TP2 x PP2 over MPI",
                     TinyRuns().compare_with_cpu(load, "--watchdog 120 --comm mpi --tp 2 --pp 2"));

@@ -1,9 +1,12 @@
 #include <cublasLt.h>
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <numeric>
 #include <set>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -11,8 +14,9 @@
 #include "tests/engine/cuda/doubles/doubles.hpp"
 
 struct cublasLtContext {
-    /// m, n, k and the algorithm: a heuristic's answer holds only for the problem that it was asked about.
-    std::set<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, std::uint64_t>> plans;
+    /// m, n, k, the batch count and the algorithm: a heuristic's answer holds only for the problem that it was
+    /// asked about.
+    std::set<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, int, std::uint64_t>> plans;
     std::set<std::uint64_t> loaded_algorithms;
 };
 
@@ -24,7 +28,12 @@ struct Layout : cublasLtMatrixLayoutOpaque_t {
     std::uint64_t rows;
     std::uint64_t columns;
     std::uint64_t leading_dimension;
+    std::int32_t batch_count = 1;
+    std::uint32_t batch_mode = CUBLASLT_BATCH_MODE_STRIDED;
 
+    bool has_batches_of(const Layout& other) const {
+        return batch_count == other.batch_count && batch_mode == other.batch_mode;
+    }
     std::size_t bytes() const { return 2 * ((columns - 1) * leading_dimension + rows); }
 };
 
@@ -37,6 +46,7 @@ struct Operation : cublasLtMatmulDescOpaque_t {
 struct Preference : cublasLtMatmulPreferenceOpaque_t {
     std::uint64_t workspace_bytes = 0;
     std::uint32_t reduction_schemes = CUBLASLT_REDUCTION_SCHEME_MASK;
+    std::array<std::uint32_t, 4> alignments{256, 256, 256, 256};  ///< in bytes, of A, B, C and D
 };
 
 /// D (m x n) = op(A) (m x k) x B (k x n).
@@ -57,7 +67,7 @@ struct Problem {
         const bool transposes = operation.transposes_a == CUBLAS_OP_T;
         return (transposes ? a.columns : a.rows) == d.rows && (transposes ? a.rows : a.columns) == b.rows &&
                b.columns == d.columns && a.leading_dimension >= a.rows && b.leading_dimension >= b.rows &&
-               d.leading_dimension >= d.rows;
+               d.leading_dimension >= d.rows && a.has_batches_of(d) && b.has_batches_of(d) && d.batch_count > 0;
     }
 
     void solve(const std::uint16_t* a_values, const std::uint16_t* b_values, std::uint16_t* d_values) const {
@@ -85,9 +95,38 @@ cublasStatus_t assign(Value& attribute, const void* value, std::size_t bytes) {
     return CUBLAS_STATUS_SUCCESS;
 }
 
-/// Unless a preference says less, a heuristic takes every matrix to be aligned so.
-bool is_aligned(const void* address) {
-    return reinterpret_cast<std::uintptr_t>(address) % 256 == 0;
+bool is_aligned(const void* address, std::uint64_t bytes) {
+    return reinterpret_cast<std::uintptr_t>(address) % bytes == 0;
+}
+
+void require_matrices(const Problem& problem, const void* a, const void* b, const void* d,
+                      std::uint64_t alignment) {
+    require(d != a && d != b, "D overlaps neither A nor B");
+    require(is_aligned(a, alignment) && is_aligned(b, alignment) && is_aligned(d, alignment),
+            "matrices are as aligned as the heuristic was told");
+    require(is_gpu_memory(a, problem.a.bytes()) && is_gpu_memory(b, problem.b.bytes()) &&
+                is_gpu_memory(d, problem.d.bytes()),
+            "each matrix, with its leading dimension, lies inside its buffer");
+}
+
+/// The arrays are read when the product runs, and not when it is queued.
+void solve_batch(const Problem& problem, const void* a, const void* b, void* d, std::uint64_t alignment) {
+    const std::size_t count = problem.d.batch_count;
+    for (const void* array : {a, b, static_cast<const void*>(d)})
+        require(is_gpu_memory(array, count * sizeof(void*)), "an array of pointers has one for each product");
+    const std::span outputs(static_cast<std::uint16_t* const*>(d), count);
+    const std::set<std::uint16_t*> in_order(outputs.begin(), outputs.end());
+    const auto overlap = [&](const std::uint16_t* one, const std::uint16_t* next) {
+        return one + problem.d.bytes() / 2 > next;
+    };
+    require(in_order.size() == count && std::ranges::adjacent_find(in_order, overlap) == in_order.end(),
+            "the outputs of a batch do not overlap");
+    for (std::size_t index = 0; index < count; ++index) {
+        const std::uint16_t* own_a = static_cast<const std::uint16_t* const*>(a)[index];
+        const std::uint16_t* own_b = static_cast<const std::uint16_t* const*>(b)[index];
+        require_matrices(problem, own_a, own_b, outputs[index], alignment);
+        problem.solve(own_a, own_b, outputs[index]);
+    }
 }
 
 }  // namespace
@@ -125,8 +164,11 @@ cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDa
 cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
                                                 cublasLtMatrixLayoutAttribute_t attribute, const void* value,
                                                 std::size_t bytes) {
-    if (attribute != CUBLASLT_MATRIX_LAYOUT_COLS) return CUBLAS_STATUS_NOT_SUPPORTED;
-    return assign(static_cast<Layout*>(layout)->columns, value, bytes);
+    auto& matrix = *static_cast<Layout*>(layout);
+    if (attribute == CUBLASLT_MATRIX_LAYOUT_COLS) return assign(matrix.columns, value, bytes);
+    if (attribute == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT) return assign(matrix.batch_count, value, bytes);
+    if (attribute == CUBLASLT_MATRIX_LAYOUT_BATCH_MODE) return assign(matrix.batch_mode, value, bytes);
+    return CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) {
@@ -169,6 +211,10 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t h
         return assign(preference.workspace_bytes, value, bytes);
     if (attribute == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK)
         return assign(preference.reduction_schemes, value, bytes);
+    if (attribute >= CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES &&
+        attribute <= CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES)
+        return assign(preference.alignments.at(attribute - CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES), value,
+                      bytes);
     return CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
@@ -185,12 +231,16 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t library, cublasLt
                                               cublasLtMatmulHeuristicResult_t results[], int* count) {
     const Problem problem(operation, a, b, d);
     if (!problem.is_valid() || wanted < 1) return CUBLAS_STATUS_INVALID_VALUE;
-    require(problem.d.columns > 1 || !has_queued_work(), "planning, which may block, begins on an idle GPU");
+    require(problem.d.columns > 1 || problem.d.batch_count > 1 || !has_queued_work(),
+            "planning, which may block, begins on an idle GPU");
     note("plan");
     const std::uint64_t workspace_bytes = static_cast<Preference*>(preference)->workspace_bytes;
-    results[0] = {
-        {{std::bit_width(problem.d.columns) / 2, workspace_bytes}}, workspace_bytes, CUBLAS_STATUS_SUCCESS};
-    library->plans.emplace(problem.d.rows, problem.d.columns, problem.b.rows, results[0].algo.data[0]);
+    const std::uint64_t alignment = std::ranges::max(static_cast<Preference*>(preference)->alignments);
+    results[0] = {{{std::bit_width(problem.d.columns) / 2, workspace_bytes, alignment}},
+                  workspace_bytes,
+                  CUBLAS_STATUS_SUCCESS};
+    library->plans.emplace(problem.d.rows, problem.d.columns, problem.b.rows, problem.d.batch_count,
+                           results[0].algo.data[0]);
     *count = 1;
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -202,25 +252,30 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t library, cublasLtMatmulDesc_t ope
                               const cublasLtMatmulAlgo_t* algorithm, void* workspace, std::size_t workspace_bytes,
                               cudaStream_t stream) {
     const Problem problem(operation, a_layout, b_layout, d_layout);
-    if (!problem.is_valid() || workspace_bytes < algorithm->data[1] || !is_aligned(workspace))
+    if (!problem.is_valid() || workspace_bytes < algorithm->data[1] || !is_aligned(workspace, 256))
         return CUBLAS_STATUS_INVALID_VALUE;
     require(*static_cast<const float*>(alpha) == 1 && *static_cast<const float*>(beta) == 0,
             "this double has only plain products");
     require(c != d || c_layout == d_layout, "a product in place has one layout for C and D");
-    require(d != a && d != b, "D overlaps neither A nor B");
-    require(is_aligned(a) && is_aligned(b) && is_aligned(d), "matrices are as aligned as the heuristic was told");
-    require(is_gpu_memory(a, problem.a.bytes()) && is_gpu_memory(b, problem.b.bytes()) &&
-                is_gpu_memory(d, problem.d.bytes()) && is_gpu_memory(workspace, workspace_bytes),
-            "each matrix, with its leading dimension, lies inside its buffer");
+    require(is_gpu_memory(workspace, workspace_bytes), "the workspace lies inside its buffer");
+    const std::uint64_t alignment = algorithm->data[2];
+    const bool has_arrays = problem.d.batch_mode == CUBLASLT_BATCH_MODE_POINTER_ARRAY;
+    require(has_arrays || problem.d.batch_count == 1, "this double has no strided batches");
+    if (!has_arrays) require_matrices(problem, a, b, d, alignment);
     require(problem.operation.epilogue != CUBLASLT_EPILOGUE_BIAS ||
                 is_gpu_memory(problem.operation.bias, 2 * problem.d.rows),
             "the bias has a value for each row of D");
-    require(library->plans.contains({problem.d.rows, problem.d.columns, problem.b.rows, algorithm->data[0]}),
+    require(library->plans.contains(
+                {problem.d.rows, problem.d.columns, problem.b.rows, problem.d.batch_count, algorithm->data[0]}),
             "an algorithm is used for a problem that it was chosen for");
     if (library->loaded_algorithms.insert(algorithm->data[0]).second) note("load kernel");
     const cudaError_t status = enqueue(stream, [=] {
-        problem.solve(static_cast<const std::uint16_t*>(a), static_cast<const std::uint16_t*>(b),
-                      static_cast<std::uint16_t*>(d));
+        if (has_arrays) {
+            solve_batch(problem, a, b, d, alignment);
+        } else {
+            problem.solve(static_cast<const std::uint16_t*>(a), static_cast<const std::uint16_t*>(b),
+                          static_cast<std::uint16_t*>(d));
+        }
         return true;
     });
     return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;

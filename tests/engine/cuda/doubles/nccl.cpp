@@ -8,6 +8,7 @@
 #include <fstream>
 #include <map>
 #include <optional>
+#include <span>
 #include <sstream>
 #include <utility>
 #include <vector>
@@ -129,15 +130,31 @@ ncclResult_t submit(const char* op, std::size_t count, ncclDataType_t type, std:
     return ncclGroupEnd();
 }
 
-void require_buffers(const void* from, std::size_t from_count, const void* to, std::size_t to_count,
+/// In place, `part` lies at `in_place_offset` in `whole`.
+void require_buffers(const void* part, std::size_t part_count, const void* whole, std::size_t whole_count,
                      std::size_t in_place_offset) {
-    const auto* source = static_cast<const char*>(from);
-    const auto* target = static_cast<const char*>(to);
-    require(is_gpu_memory(from, 2 * from_count) && is_gpu_memory(to, 2 * to_count),
+    const auto* part_start = static_cast<const char*>(part);
+    const auto* whole_start = static_cast<const char*>(whole);
+    require(is_gpu_memory(part, 2 * part_count) && is_gpu_memory(whole, 2 * whole_count),
             "NCCL's buffers hold their counts");
-    require(source == target + 2 * in_place_offset || source + 2 * from_count <= target ||
-                target + 2 * to_count <= source,
+    require(part_start == whole_start + 2 * in_place_offset || part_start + 2 * part_count <= whole_start ||
+                whole_start + 2 * whole_count <= part_start,
             "a collective's buffers are apart, or exactly in place");
+}
+
+/// Once all ranks have brought `count` values, `sums` gets the sums of those from `first` on.
+bool reduce(ncclComm& communicator, const Signature& signature, const void* from, std::size_t count,
+            std::size_t first, std::span<std::uint16_t> sums) {
+    const auto parts = communicator.meet(signature.after(from, count));
+    if (!parts) return false;
+    for (const std::string& part : *parts) signature.require_of(part, count);
+    for (std::size_t index = 0; index < sums.size(); ++index) {
+        float sum = 0;
+        for (const std::string& part : *parts)
+            sum += read_value(reinterpret_cast<const std::byte*>(&part[2 * (first + index)]), StoredDtype::bf16);
+        sums[index] = bf16_from_float(sum);
+    }
+    return true;
 }
 
 }  // namespace
@@ -221,18 +238,22 @@ ncclResult_t ncclAllReduce(const void* from, void* to, std::size_t count, ncclDa
     require_buffers(from, count, to, count, 0);
     if (is_planted("short-count") && communicator->rank == 1) --count;
     const auto work = [=, signature = Signature("all_reduce", count, stream)] {
-        const auto parts = communicator->meet(signature.after(from, count));
-        if (!parts) return false;
-        for (const std::string& part : *parts) signature.require_of(part, count);
-        for (std::size_t index = 0; index < count; ++index) {
-            float sum = 0;
-            for (const std::string& part : *parts)
-                sum += read_value(reinterpret_cast<const std::byte*>(&part[2 * index]), StoredDtype::bf16);
-            static_cast<std::uint16_t*>(to)[index] = bf16_from_float(sum);
-        }
-        return true;
+        return reduce(*communicator, signature, from, count, 0, std::span(static_cast<std::uint16_t*>(to), count));
     };
     return submit("all_reduce", count, type, {}, {communicator, stream, work});
+}
+
+ncclResult_t ncclReduceScatter(const void* from, void* to, std::size_t count, ncclDataType_t type,
+                               ncclRedOp_t reduction, ncclComm_t communicator, cudaStream_t stream) {
+    if (reduction != ncclSum) return ncclInvalidArgument;
+    const std::size_t whole_count = count * communicator->size;
+    const std::size_t first = count * communicator->rank;
+    require_buffers(to, count, from, whole_count, first);
+    const auto work = [=, signature = Signature("reduce_scatter", count, stream)] {
+        return reduce(*communicator, signature, from, whole_count, first,
+                      std::span(static_cast<std::uint16_t*>(to), count));
+    };
+    return submit("reduce_scatter", count, type, {}, {communicator, stream, work});
 }
 
 ncclResult_t ncclAllGather(const void* from, void* to, std::size_t count, ncclDataType_t type,

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <utility>
 
 #include "engine/cuda/kernels/kernels.hpp"
 #include "engine/device/number_formats.hpp"
@@ -25,10 +26,12 @@ void __syncwarp();
 namespace rankcast::cuda {
 
 std::uint64_t exchange_bits(std::uint64_t bits, int lane_mask);
-void* shared_bytes(std::size_t size);
-cudaError_t launch_blocks(const Queue& queue, dim3 grid, int threads, const std::function<void()>& kernel);
+void* shared_bytes(std::size_t size, bool is_granted);
+cudaError_t launch_blocks(const Queue& queue, dim3 grid, int threads, int granted_bytes,
+                          const std::function<void()>& kernel);
 
-void follow_previous_kernel();
+inline void admit_next_kernel() {}
+void await_previous_kernel();
 void start_copy(Bf16* to, const Bf16* from, bool is_real);
 void close_copy_group();
 void finish_copy_groups(int unfinished);
@@ -46,6 +49,16 @@ Number __shfl_xor_sync(unsigned /*whole_warp*/, Number number, int lane_mask) {
     bits = exchange_bits(bits, lane_mask);
     std::memcpy(&number, &bits, sizeof number);
     return number;
+}
+
+inline std::uint32_t __reduce_max_sync(unsigned whole_warp, std::uint32_t number) {
+    for (int distance = 16; distance > 0; distance /= 2)
+        number = max(number, __shfl_xor_sync(whole_warp, number, distance));
+    return number;
+}
+
+inline int atomicAdd(int* sum, int addend) {
+    return std::exchange(*sum, *sum + addend);
 }
 
 inline float __uint_as_float(std::uint32_t bits) {
@@ -74,7 +87,21 @@ inline std::uint32_t pack_pair(float low, float high) {
 
 template <class Storage>
 Storage& shared_memory() {
-    return *static_cast<Storage*>(shared_bytes(sizeof(Storage)));
+    return *static_cast<Storage*>(shared_bytes(sizeof(Storage), false));
+}
+
+template <class Storage>
+Storage& granted_memory() {
+    return *static_cast<Storage*>(shared_bytes(sizeof(Storage), true));
+}
+
+inline uint4 read_once(const Bf16* from) {
+    return *reinterpret_cast<const uint4*>(from);
+}
+
+/// A read, so that AddressSanitizer sees an address outside any buffer.
+inline void warm_line(const Bf16* address) {
+    static_cast<void>(*static_cast<const volatile std::uint16_t*>(&address->bits));
 }
 
 template <int unfinished>
@@ -82,9 +109,9 @@ void await_copy_groups() {
     finish_copy_groups(unfinished);
 }
 
-template <auto kernel, class Job>
+template <auto kernel, int granted_bytes = 0, class Job>
 cudaError_t launch(const Queue& queue, dim3 grid, int threads, const Job& job) {
-    return launch_blocks(queue, grid, threads, [job] { kernel(job); });
+    return launch_blocks(queue, grid, threads, granted_bytes, [job] { kernel(job); });
 }
 
 }  // namespace rankcast::cuda

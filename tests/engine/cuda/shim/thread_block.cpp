@@ -49,6 +49,7 @@ struct Thread {
 /// Never freed: the fibers are reused, and stay suspended when the process ends.
 std::array<Thread, 1024>& threads = *new std::array<Thread, 1024>;
 const std::function<void()>* running_kernel = nullptr;
+std::size_t running_granted_bytes = 0;
 std::vector<uint4> shared;
 
 Thread& own_thread() {
@@ -122,9 +123,13 @@ void run_block(std::span<Thread> block, bool is_reversed) {
             thread.state = Thread::State::ready;
         }
     }
-    const auto is_tidy = [](const Thread& thread) { return thread.has_followed && thread.copies.empty(); };
+    // If none waited, the kernel could end before the one before it, and the next would not wait for that.
+    const bool must_follow = blockIdx.x + blockIdx.y + blockIdx.z == 0;
+    const auto is_tidy = [&](const Thread& thread) {
+        return (thread.has_followed || !must_follow) && thread.copies.empty();
+    };
     require(std::all_of(block.begin(), block.end(), is_tidy),
-            "a thread follows the previous kernel, and awaits its copies");
+            "the first block follows the previous kernel, and a thread awaits its copies");
 }
 
 void require_shared_vector(const Bf16* address) {
@@ -201,20 +206,21 @@ std::uint64_t exchange_bits(std::uint64_t bits, int lane_mask) {
     return own.taken;
 }
 
-void* shared_bytes(std::size_t size) {
-    constexpr std::size_t most_static_bytes = 48 * 1024;
+void* shared_bytes(std::size_t size, bool is_granted) {
+    constexpr std::size_t most_declared_bytes = 48 * 1024;
     if (shared.empty()) shared.assign(size / sizeof(uint4), {~0U, ~0U, ~0U, ~0U});
-    if (shared.size() * sizeof(uint4) != size || size > most_static_bytes)
-        require(false, "a kernel has one shared object, of up to 48 KiB");
+    if (shared.size() * sizeof(uint4) != size || size > (is_granted ? running_granted_bytes : most_declared_bytes))
+        require(false, "a kernel has one shared object, of up to 48 KiB or what its launch grants");
     return shared.data();
 }
 
-void follow_previous_kernel() {
+void await_previous_kernel() {
     own_thread().has_followed = true;
 }
 
 void start_copy(Bf16* to, const Bf16* from, bool is_real) {
     require_shared_vector(to);
+    if (!own_thread().has_followed) require(false, "a copy follows the previous kernel");
     if (reinterpret_cast<std::uintptr_t>(from) % copy_bytes != 0)
         require(false, "a copy's source is aligned to 16 bytes");
     std::memset(to, 0xFF, copy_bytes);
@@ -249,15 +255,18 @@ void multiply_add(float (&sums)[4], const std::uint32_t (&a)[4], std::uint32_t b
     call_as_warp(multiply_as_warp, &own);
 }
 
-cudaError_t launch_blocks(const Queue& queue, dim3 grid, int block_threads, const std::function<void()>& kernel) {
+cudaError_t launch_blocks(const Queue& queue, dim3 grid, int block_threads, int granted_bytes,
+                          const std::function<void()>& kernel) {
     constexpr unsigned most_y_or_z = 65535;
+    constexpr int most_granted_bytes = 99 * 1024;  // on sm_89, which has least
     if (grid.x * grid.y * grid.z == 0 || std::max(grid.y, grid.z) > most_y_or_z || block_threads < 1 ||
-        block_threads > std::ssize(threads))
+        block_threads > std::ssize(threads) || granted_bytes > most_granted_bytes)
         return cudaErrorInvalidConfiguration;
     require(block_threads % lanes == 0, "this shim has only whole warps");
     return doubles::enqueue(queue.stream, [=] {
         static bool is_reversed = false;
         running_kernel = &kernel;
+        running_granted_bytes = granted_bytes;
         gridDim = grid;
         blockDim = dim3(block_threads);
         for (unsigned block = 0; block < grid.x * grid.y * grid.z; ++block) {
