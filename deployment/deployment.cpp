@@ -9,6 +9,7 @@
 #include "deployment/context.hpp"
 #include "deployment/engine_refusals.hpp"
 #include "deployment/kv_layout.hpp"
+#include "deployment/kv_offload.hpp"
 #include "deployment/memory_findings.hpp"
 #include "deployment/model_origin.hpp"
 #include "deployment/scheduler_defaults.hpp"
@@ -78,6 +79,7 @@ Replica place_replica(const Deployment& deployment, int index, int max_model_len
     if (scheduler.policy == PolicyKind::sglang)
         limit_sequences_to_cache(setup, replica.logged_kv_tokens, max_model_len, scheduler);
     limit_sequences_to_states(states, scheduler);
+    add_host_tier(setup, layout, replica);
     return replica;
 }
 
@@ -216,7 +218,9 @@ Deployment deploy(std::shared_ptr<const Setup> setup, const Layout& layout, int 
     if (fits_context_to_memory(*deployment.setup)) fit_context(deployment);
     place_replicas(deployment);
     append(deployment.findings, replica_faults(deployment, longest_request_tokens));
-    if (deployment.starts()) append(deployment.findings, unpriced_setting_warnings(*deployment.setup));
+    if (!deployment.starts()) return deployment;
+    append(deployment.findings, unpriced_setting_warnings(*deployment.setup));
+    append(deployment.findings, kv_offload_warnings(deployment));
     return deployment;
 }
 

@@ -16,6 +16,7 @@ struct Replica {
     SchedulerConfig scheduler;
     std::vector<StageMemory> memory;
     std::int64_t logged_kv_tokens = 0;
+    double host_load_block_s = 0;  ///< if its scheduler has a host tier
 
     /// As the engine's start-up log counts them.
     std::int64_t kv_cache_tokens() const { return logged_kv_tokens; }

@@ -13,10 +13,6 @@ int count_or(const Setup& setup, const std::string& flag, int engines_default) {
     return std::max(0, line_count(setup, flag).value_or(engines_default));
 }
 
-bool is_on(const Setup& setup, const std::string& flag) {
-    return line_value(setup, flag) && setup.settings.launch().flags.known.at(flag).boolean();
-}
-
 }  // namespace
 
 bool balances_experts(const Setup& setup) {
@@ -38,15 +34,13 @@ std::optional<OverlapThresholds> overlap_thresholds(const Setup& setup, const Sp
 PromptHoldRules prompt_hold_rules(const Setup& setup, const Layout& layout, int token_budget) {
     if (setup.role != PoolRole::whole) return {};
     if (layout.is_coupled()) {
-        if (is_on(setup, "enable-prefill-delayer"))
+        if (line_is_on(setup, "enable-prefill-delayer"))
             return {.balance_steps = count_or(setup, "prefill-delayer-max-delay-passes", 30)};
-        if (!is_on(setup, "attention-dp-config.enable-balance")) return {};
+        if (!line_is_on(setup, "attention-dp-config.enable-balance")) return {};
         return {.balance_steps = std::max(1, count_or(setup, "attention-dp-config.timeout-iters", 50)),
                 .batching_steps = count_or(setup, "attention-dp-config.batching-wait-iters", 10)};
     }
-    const std::string ratio_key = "batch-wait-max-tokens-ratio";
-    const double ratio =
-        line_value(setup, ratio_key) ? setup.settings.launch().flags.known.at(ratio_key).number(0, 1) : 0;
+    const double ratio = line_number(setup, "batch-wait-max-tokens-ratio", 1).value_or(0);
     if (ratio == 0) return {};
     return {.batching_steps = count_or(setup, "batch-wait-timeout-iters", 0),
             .enough_tokens = static_cast<int>(std::ceil(ratio * token_budget))};
@@ -59,7 +53,7 @@ std::vector<Finding> overlap_warnings(const Setup& setup, const Layout& layout) 
                             "Two batches are overlapped only where DP replicas exchange tokens for their experts, "
                             "so rankcast assumes one batch per step here",
                             "benchmark the real server, or compare layouts without this feature"});
-    if (is_on(setup, "enable-prefill-delayer") && !layout.is_coupled())
+    if (line_is_on(setup, "enable-prefill-delayer") && !layout.is_coupled())
         warnings.push_back({"scheduling-not-modelled", Severity::warning,
                             "The prefill delayer is modelled only under DP attention, so rankcast starts each "
                             "prompt as soon as it fits",

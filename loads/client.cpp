@@ -61,7 +61,10 @@ void Client::receive(std::span<const Delivery> deliveries, const StepTimes& time
     for (const Delivery& delivery : deliveries) {
         if (!delivery.is_last) continue;
         if (const RequestId next = delivery.request + 1; load_.has_next_turn(delivery.request)) {
-            later_turns_.emplace(times.last_end_s() + (*load_.requests)[next].think_s, next);
+            const LoadRequest& turn = (*load_.requests)[next];
+            const double pause_start_s =
+                turn.is_pause_from_start ? recorder_->start_s(delivery.request) : times.last_end_s();
+            later_turns_.emplace(std::max(times.last_end_s(), pause_start_s + turn.think_s), next);
         } else if (load_.max_concurrency) {
             connections_free_at_s_.push_back(times.last_end_s());
         }

@@ -31,7 +31,7 @@ std::vector<LoadRequest> draw_lengths(const LoadSpec& spec) {
     for (std::size_t index = 0; index < requests.size(); ++index) {
         LoadRequest& request = requests[index];
         if (index > 0 && requests[index - 1].turn + 1 < turns) {
-            request.turn = requests[index - 1].turn + 1;
+            request.held_turns = request.turn = requests[index - 1].turn + 1;
             request.think_s = static_cast<float>(draw(spec.think_time_ms) / ms_per_second);
         } else {
             turns = draw(spec.turns);
@@ -116,20 +116,22 @@ bool Load::has_conversations() const {
 
 Request Load::request(RequestId id) const {
     const LoadRequest& given = (*requests)[id];
+    const bool is_held = has_next_turn(id) && (*requests)[id + 1].held_turns > 0;
     return {id,
             given.prompt_tokens,
             pool_role == PoolRole::prefill ? 1 : given.output_tokens,
             pool_role,
             given.prefix_salt,
             given.prefix < 0 ? nullptr : &(*prefixes)[given.prefix],
-            given.turn > 0 || has_next_turn(id) ? std::optional(id - given.turn) : std::nullopt};
+            given.held_turns > 0 || is_held ? std::optional(id - given.held_turns) : std::nullopt,
+            is_held && (*requests)[id + 1].prompt_tokens < given.total_tokens()};
 }
 
 Load Load::thinned_to(int count) const {
     if (size() <= count) return *this;
     std::vector<LoadRequest> kept(count);
     for (int index = 0; index < count; ++index) kept[index] = (*requests)[std::int64_t{index} * size() / count];
-    for (LoadRequest& request : kept) request.turn = 0;
+    for (LoadRequest& request : kept) request.held_turns = request.turn = 0;
     return with_requests(*this, std::move(kept));
 }
 
@@ -156,10 +158,19 @@ Load Load::repeated_to(int count) const {
 
 Load Load::within(int tokens, PoolRole pool) const {
     if (longest_request_tokens() <= tokens) return *this;
-    std::vector<LoadRequest> kept = *requests;
-    std::erase_if(kept, [&](const LoadRequest& request) {
-        return (pool == PoolRole::prefill ? request.prompt_tokens + 1 : request.total_tokens()) > tokens;
-    });
+    std::vector<LoadRequest> kept;
+    int kept_turns = 0;
+    int turns_in_a_row = 0;
+    for (LoadRequest request : *requests) {
+        if (request.turn == 0) kept_turns = 0;
+        if ((pool == PoolRole::prefill ? request.prompt_tokens + 1 : request.total_tokens()) > tokens) {
+            turns_in_a_row = 0;
+            continue;
+        }
+        request.turn = kept_turns++;
+        request.held_turns = std::min<int>(request.held_turns, turns_in_a_row++);
+        kept.push_back(request);
+    }
     Load accepted = with_requests(*this, std::move(kept));
     accepted.accepted_share *= static_cast<double>(accepted.size()) / size();
     return accepted;

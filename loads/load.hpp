@@ -24,7 +24,11 @@ struct LoadRequest {
     std::uint16_t prefix_salt = 0;
     /// Its place in its conversation, whose turns follow each other in the load and all have the first's `arrival`.
     std::uint16_t turn = 0;
-    float think_s = 0;  ///< from the end of the answer before it
+    /// How many of the turns before it its prompt starts with. The last one's answer too, if it is long enough.
+    std::uint16_t held_turns = 0;
+    /// The pause is from the end of the answer before it, unless a log gave it: then it is from that turn's start.
+    bool is_pause_from_start = false;
+    float think_s = 0;
 
     int total_tokens() const { return prompt_tokens + output_tokens; }
 };
@@ -94,7 +98,7 @@ struct LoadSpec {
     std::optional<int> max_concurrency;
     std::uint64_t seed = 0;
     std::optional<int> hash_block_tokens;  ///< that each of a request log's `hash_ids` stands for
-    /// With more than one turn, `requests_per_s` and `max_concurrency` count conversations.
+    /// In conversations, `requests_per_s` and `max_concurrency` count conversations.
     LengthRange turns;
     LengthRange think_time_ms{0, 0};
 };

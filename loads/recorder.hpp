@@ -34,6 +34,7 @@ public:
     Recorder(const Load& load, const Targets& targets, Streaming streaming = {});
 
     void start(RequestId request, double time_s) { progress_[request].start_s = time_s; }
+    double start_s(RequestId request) const { return progress_[request].start_s; }
     void deliver(std::span<const Delivery> deliveries, const StepTimes& times);
 
     /// So many requests have passed a target that its percentile must, whatever the rest do.

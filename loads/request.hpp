@@ -33,6 +33,7 @@ struct Request {
     /// The first turn of its conversation, if it is in one. Each turn's prompt starts with the turn before and its
     /// answer, so they all have one prefix.
     std::optional<RequestId> conversation;
+    bool next_turn_lacks_answer = false;  ///< as when a model's reasoning is left out of its history
 
     int total_tokens() const { return prompt_tokens + output_tokens; }
     int prefix_tokens() const { return prefix == nullptr ? 0 : prefix->tokens; }

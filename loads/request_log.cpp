@@ -119,7 +119,8 @@ RequestLog read_table(std::string_view text, const std::string& path, const Load
     const std::string header_place = fmt::format("{}:{}", path, header.names.line);
     const RequestLogColumns columns = finder.find(header.names.cells, header_place);
     const std::size_t needed =
-        1 + std::max({columns.prompt.index, columns.output.index, columns.arrival ? columns.arrival->index : 0});
+        1 + std::max({columns.prompt.index, columns.output.index, columns.arrival ? columns.arrival->index : 0,
+                      columns.conversation ? columns.conversation->index : 0});
     RequestLogRows rows(path, spec, header.separator);
     const std::vector<std::string>& names = header.names.cells;
     const auto named_hash_ids = std::find_if(names.begin(), names.end(), is_hash_ids);

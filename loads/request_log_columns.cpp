@@ -68,14 +68,14 @@ Column column_named(const Names& names, const std::string& wanted, const std::st
 
 ColumnFinder::ColumnFinder(const std::optional<Field>& choice) {
     if (!choice) return;
-    const std::array roles{&prompt_, &output_, &arrival_};
+    const std::array roles{&prompt_, &output_, &arrival_, &conversation_};
     for (const std::string& item : split(choice->text, ',')) {
         const std::size_t equals = item.find('=');
         if (equals == std::string::npos || equals + 1 == item.size())
             choice->refuse(in_quotes(item) + " does not name a column",
                            fmt::format("write it as in {}", columns_example));
         const Field role = choice->part(item.substr(0, equals));
-        std::optional<std::string>& name = *roles.at(role.index_in({"input", "output", "arrival"}));
+        std::optional<std::string>& name = *roles.at(role.index_in({"input", "output", "arrival", "conversation"}));
         if (name) choice->refuse(in_quotes(role.text) + " is given twice", "keep one of them");
         name = trimmed(item.substr(equals + 1));
     }
@@ -128,6 +128,7 @@ RequestLogColumns ColumnFinder::find(const Names& names, const std::string& plac
     if (columns.prompt.index == columns.output.index)
         throw InputError(place, in_quotes(columns.prompt.name) + " would be both the input and the output",
                          "name two columns with --columns");
+    if (conversation_) columns.conversation = column_named(names, *conversation_, place);
     columns.may_have_unread_times = !arrival_ && !has_name(names, dialect.arrival);
     if (ignores_arrivals_ || columns.may_have_unread_times) return columns;
     columns.arrival = column_named(names, arrival_.value_or(dialect.arrival), place);

@@ -18,6 +18,7 @@ struct RequestLogColumns {
     Column prompt;
     Column output;
     std::optional<Column> arrival;
+    std::optional<Column> conversation;
     double arrival_unit_s = 0;           ///< 0 if it is not known, so that only dates can be read
     bool has_usual_unit = false;         ///< of these names, and not one that the user gave
     bool has_unit_of_mooncake = false;   ///< whose names other logs use too, with other units
@@ -43,6 +44,7 @@ private:
     std::optional<std::string> prompt_;
     std::optional<std::string> output_;
     std::optional<std::string> arrival_;
+    std::optional<std::string> conversation_;
     double arrival_unit_s_ = 0;
     bool ignores_arrivals_ = false;
 };

@@ -99,6 +99,7 @@ bool RequestLogRows::add(const std::vector<std::string>& cells, const RequestLog
         has_plain_milliseconds_ &= parse_integer(time_.text).value_or(unix_time_s) < unix_time_s;
     }
     if (!hash_ids.empty()) request.prefix = add_prefix(hash_ids, request.prompt_tokens, line);
+    if (columns.conversation) conversations_.add(cells[columns.conversation->index], place(line));
     requests_.push_back(request);
     return std::ssize(requests_) != most_requests_;
 }
@@ -122,9 +123,12 @@ RequestLog RequestLogRows::finish() {
     if (first_columns_->has_usual_unit && !times_.are_dates())
         refuse_serial_days(times_s, first_columns_->arrival_unit_s, first_columns_->arrival.value().name,
                            times_.earliest().place);
+    std::vector<LoadRequest> turns =
+        conversations_.is_empty() ? std::vector<LoadRequest>() : conversations_.arranged(log.requests);
     sort_by_arrival(log.requests);
     if (const std::optional<Finding> pause = judge_pauses(log.requests, times_.earliest(), times_.latest()))
         log.findings.push_back(*pause);
+    if (!turns.empty()) log.requests = std::move(turns);
     if (empty_requests_ > 0) log.findings.push_back(left_out_requests(empty_requests_));
     if (first_columns_->has_unit_of_mooncake && !times_.are_dates() &&
         (log.prefixes.empty() || !has_plain_milliseconds_)) {

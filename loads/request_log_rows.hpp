@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "loads/arrival_times.hpp"
+#include "loads/logged_conversations.hpp"
 #include "loads/request_log.hpp"
 #include "loads/request_log_columns.hpp"
 
@@ -44,6 +45,7 @@ private:
     Field time_;  ///< of the current row; kept, so that a row allocates nothing
     std::vector<LoadRequest> requests_;
     std::vector<Prefix> prefixes_;
+    LoggedConversations conversations_;
     int empty_requests_ = 0;
     std::optional<RequestLogColumns> first_columns_;
     bool has_plain_milliseconds_ = true;

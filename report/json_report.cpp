@@ -7,6 +7,7 @@ namespace {
 
 void add_feature_figures(Json& json, const Figures& figures) {
     json["prefix_cache_hit_rate"] = figures.prefix_cache_hit_rate.value_or(0);
+    if (figures.kv_offload_load_rate) json["kv_offload_load_rate"] = *figures.kv_offload_load_rate;
     if (figures.dummy_passes) json["dummy_passes"] = *figures.dummy_passes;
     if (figures.mean_acceptance_length) json["mean_acceptance_length"] = *figures.mean_acceptance_length;
     if (!figures.mean_kv_transfer_s) return;

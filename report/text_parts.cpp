@@ -41,6 +41,9 @@ std::vector<LabelledText> feature_facts(const Figures& figures) {
     if (figures.prefix_cache_hit_rate)
         facts.push_back(
             {"Prefix hits", percent(*figures.prefix_cache_hit_rate) + " of prompt tokens came from the cache"});
+    if (figures.kv_offload_load_rate)
+        facts.push_back({"KV offload", percent(*figures.kv_offload_load_rate) +
+                                           " of prompt tokens were loaded from host memory"});
     if (figures.dummy_passes)
         facts.push_back({"Idle steps", fmt::format("{} of the steps were dummy passes by an idle DP replica",
                                                    with_commas(*figures.dummy_passes))});

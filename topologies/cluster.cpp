@@ -150,6 +150,18 @@ Route Cluster::route(GpuId from, GpuId to) const {
     return route;
 }
 
+std::vector<Link> Cluster::links_from_host(GpuId to) const {
+    const Place place = places_[to];
+    std::vector<Link> links{{place.node, LinkKind::gpu_slot, place.index, false, gpu(to).pcie_bytes_per_s}};
+    const std::vector<Bridge>& bridges = nodes_[place.node].bridges;
+    for (int index = 0; index < std::ssize(bridges); ++index) {
+        const Bridge& bridge = bridges[index];
+        if (bridge.devices[place.index] && bridge.kind != BridgeKind::socket && bridge.uplink_bytes_per_s > 0)
+            links.push_back({place.node, LinkKind::bridge_uplink, index, false, bridge.uplink_bytes_per_s});
+    }
+    return links;
+}
+
 std::string Cluster::link_name(const Link& link) const {
     const Node& node = as_wired().nodes_[link.node];
     const auto name_in_node = [&]() -> std::string {

@@ -69,6 +69,8 @@ public:
     double network_bytes_per_s(int node) const;
 
     Route route(GpuId from, GpuId to) const;
+    /// From the memory of its own socket.
+    std::vector<Link> links_from_host(GpuId to) const;
     std::string link_name(const Link& link) const;
 
     /// The same machines without the other paths.

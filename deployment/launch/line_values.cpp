@@ -18,6 +18,15 @@ std::optional<std::string> line_value(const Setup& setup, const std::string& fla
     return line_has(setup, flag) && known.contains(flag) ? std::optional(known.at(flag).text) : std::nullopt;
 }
 
+std::optional<double> line_number(const Setup& setup, const std::string& flag, double most) {
+    if (!line_value(setup, flag)) return std::nullopt;
+    return setup.settings.launch().flags.known.at(flag).number(0, most);
+}
+
+bool line_is_on(const Setup& setup, const std::string& flag) {
+    return line_value(setup, flag) && setup.settings.launch().flags.known.at(flag).boolean();
+}
+
 std::optional<int> line_count(const Setup& setup, const std::string& flag) {
     const std::optional<std::int64_t> count = parse_integer(line_value(setup, flag).value_or(""));
     if (!count) return std::nullopt;

@@ -11,6 +11,9 @@ namespace rankcast {
 /// `true` or `false`. There is none if only running the line would give it, or if the line starts another engine.
 std::optional<std::string> line_value(const Setup& setup, const std::string& flag);
 std::optional<int> line_count(const Setup& setup, const std::string& flag);
+/// These refuse a value of another kind.
+std::optional<double> line_number(const Setup& setup, const std::string& flag, double most = 1e9);
+bool line_is_on(const Setup& setup, const std::string& flag);
 
 /// Whether the line has the flag, whatever its value.
 bool line_has(const Setup& setup, const std::string& flag);

@@ -105,7 +105,7 @@ struct Batch {
     bool operator==(const Batch&) const = default;
 };
 
-/// A decode's room is ready, and its KV may be sent.
+/// A request's room is ready, and its KV may be sent from a prefill replica or from host memory.
 struct KvRequest {
     RequestId request = 0;
     int blocks = 0;  ///< that are not in this replica's cache already
@@ -117,10 +117,12 @@ struct Events {
     int preemptions = 0;
     std::int64_t cached_prompt_tokens = 0;  ///< of new requests, which need not be computed
     std::vector<KvRequest> kv_requests;
+    std::vector<KvRequest> host_loads;
 
     void clear() {
         deliveries.clear();
         kv_requests.clear();
+        host_loads.clear();
         preemptions = 0;
         cached_prompt_tokens = 0;
     }

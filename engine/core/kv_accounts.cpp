@@ -8,6 +8,7 @@ namespace rankcast {
 
 KvAccounts::KvAccounts(const SchedulerConfig& config) : config_(config), pool_(config) {
     if (config.checkpointed() != Checkpointed::nothing) checkpoints_.emplace(config);
+    if (config.caches_prefixes && config.host_blocks > 0) host_.emplace(config.host_blocks, config.block_tokens);
     only_grows_ = only_grows(config);
 }
 
@@ -88,6 +89,11 @@ void KvAccounts::release(Sequence& sequence, bool may_return) {
     if (may_return) {
         pool_.publish(sequence.table, sequence.request, sequence.request.prefix_tokens() / config_.block_tokens,
                       cached_end);
+    }
+    // Until now the GPU had them, so it makes no difference that the engines copy them earlier.
+    if (host_) {
+        const int prompt_blocks = sequence.request.prompt_tokens / config_.block_tokens;
+        host_->store(sequence.request, config_.offloads_answers ? cached_end : std::min(cached_end, prompt_blocks));
     }
     if (checkpoints_) checkpoints_->release(sequence, pool_);
     pool_.release(sequence.side_table, 0);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/core/checkpoints.hpp"
+#include "engine/core/host_tier.hpp"
 
 namespace rankcast {
 
@@ -21,6 +22,16 @@ public:
     /// Those that would be left, once `taken_blocks` more had been taken. Needs `only_grows`.
     int tokens_left_in(const CacheHit& hit, int taken_blocks) const {
         return pool_.count_surviving(hit.blocks, taken_blocks) * config_.block_tokens;
+    }
+    /// The blocks that host memory has after the first `cached_tokens`, but for that of the last known token.
+    int blocks_on_host(const Request& request, int known_tokens, int cached_tokens) const {
+        return host_ ? host_->count(request, cached_tokens / config_.block_tokens,
+                                    (known_tokens - 1) / config_.block_tokens)
+                     : 0;
+    }
+    /// Whether the two requests' tokens match to the end of that block. Needs a prefix cache.
+    bool match_through(const Request& one, const Request& other, int block) const {
+        return pool_.key_of(one, block) == pool_.key_of(other, block);
     }
     /// As `Checkpoints` describes these.
     bool is_being_written(const CacheHit& hit) const { return checkpoints_ && checkpoints_->is_being_written(hit); }
@@ -94,6 +105,7 @@ private:
     SchedulerConfig config_;
     KvBlockPool pool_;
     std::optional<Checkpoints> checkpoints_;
+    std::optional<HostTier> host_;
     bool only_grows_;
     std::int64_t reserved_blocks_ = 0;
 };

@@ -29,6 +29,11 @@ bool Scheduler::has_decode_to_form_ahead() const {
 }
 
 int Scheduler::cached_tokens(const Request& request, int more_steps) const {
+    const int tokens = tokens_cached_on_gpu(request, more_steps);
+    return tokens + queues_.kv().blocks_on_host(request, request.prompt_tokens, tokens) * config().block_tokens;
+}
+
+int Scheduler::tokens_cached_on_gpu(const Request& request, int more_steps) const {
     const CacheHit hit = queues_.kv().find_cached(request, request.prompt_tokens);
     if (more_steps == 0 || hit.blocks.empty()) return queues_.kv().tokens_in(hit);
     int taken_blocks = 0;

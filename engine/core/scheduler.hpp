@@ -18,7 +18,8 @@ public:
     /// Ends a request wherever it is. One that has already ended is ignored.
     void abort(RequestId id) { queues_.abort(id); }
     void abort_all() { queues_.abort_all(); }
-    /// A request's KV has gone from one replica to another. A decode can start, and a prefill lets go of it.
+    /// A request's KV has come from host memory, or gone from one replica to another. A decode can start, and a
+    /// prefill lets go of it.
     void finish_transfer(RequestId id) { queues_.finish_transfer(id); }
 
     /// Fills `batch`, and returns false if nothing can run now. See `BatchDraft::ripe_batch`. It holds prompts back
@@ -56,6 +57,8 @@ public:
     bool operator==(const Scheduler&) const = default;
 
 private:
+    int tokens_cached_on_gpu(const Request& request, int more_steps) const;
+
     SequenceQueues queues_;
     SchedulerPolicy policy_;
 };

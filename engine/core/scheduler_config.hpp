@@ -54,6 +54,8 @@ struct SchedulerConfig {
     int selected_tokens = 0;      ///< that the model's sparse attention reads at most; 0 if it has none
     CheckpointRules checkpoints;  ///< if it caches prefixes
     PromptHoldRules prompt_hold;
+    int host_blocks = 0;            ///< of the prefix cache's second tier. It needs a cache of plain layers.
+    bool offloads_answers = false;  ///< to that tier, and not only prompts
 
     void follow_window_of(const Model& model) {
         window_tokens = model.window_tokens;

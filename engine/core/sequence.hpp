@@ -35,6 +35,8 @@ struct Sequence {
     int tokens_due = 0;          ///< those entries that sample
     int newest_batch = 0;        ///< the tag of the last batch that it was in
     bool is_prefilling = false;  ///< since it was admitted or resumed, no batch has been formed that samples for it
+    bool is_loading = false;     ///< from host memory. It then waits again, and finds those blocks cached.
+    bool was_preempted = false;  ///< before that load
     bool has_ended = false;
     BlockTable table;
     BlockTable side_table;  ///< see `SchedulerConfig::side_blocks`

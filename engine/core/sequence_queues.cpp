@@ -34,6 +34,7 @@ void SequenceQueues::finish_transfer(RequestId id) {
     if (entry == in_transfer_.end()) return;
     const int slot = entry->second;
     Sequence& sequence = slots_[slot];
+    if (sequence.is_loading) return finish_loading(slot);
     if (sequence.request.pool_role == PoolRole::prefill) return end(slot);
     in_transfer_.erase(entry);
     --incoming_;
@@ -147,6 +148,8 @@ bool SequenceQueues::admit(std::size_t place, BatchDraft& draft) {
     }
     const CacheHit hit = kv_.find_cached(request, known);
     const int position = kv_.tokens_in(hit);
+    if (const int blocks = needs_transfer ? 0 : kv_.blocks_on_host(request, known, position); blocks > 0)
+        return load_from_host(place, hit, blocks, draft.events);
     const int owed_tokens = known - position;
     int tokens = std::min(owed_tokens, draft.tokens_left());
     // A sequence longer than the whole budget is chunked regardless, or it would wait for ever.
@@ -168,6 +171,50 @@ bool SequenceQueues::admit(std::size_t place, BatchDraft& draft) {
     if (!kv_.grow(slots_[slot], position, tokens)) throw std::logic_error("a request was admitted without room");
     add_entry(slot, tokens, draft.batch);
     return true;
+}
+
+/// It holds the room for its whole prompt meanwhile, so that those that overtake it leave that free.
+bool SequenceQueues::load_from_host(std::size_t place, const CacheHit& hit, int blocks, Events& events) {
+    const auto [request, own_slot] = waiting_[place];
+    const int known = known_tokens(waiting_[place]);
+    const auto first_block = static_cast<int>(hit.blocks.size());
+    for (const auto& [id, slot] : in_transfer_) {
+        const Sequence& other = slots_[slot];
+        if (other.is_loading && other.computed_tokens > kv_.tokens_in(hit) &&
+            kv_.match_through(request, other.request, first_block))
+            return false;
+    }
+    if (!admission_.has_room({request, known, known}, kv_, slots_)) return false;
+    const int slot = own_slot ? *own_slot : claim_slot(request);
+    waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(place));
+    Sequence& sequence = slots_[slot];
+    kv_.start_from(hit, sequence);
+    if (!kv_.grow(sequence, known - 1, 1)) throw std::logic_error("a request was loaded without room");
+    sequence.computed_tokens += blocks * config_.block_tokens;
+    sequence.is_loading = true;
+    sequence.was_preempted = own_slot.has_value();
+    events.host_loads.push_back({request.id, blocks});
+    in_transfer_[request.id] = slot;
+    ++incoming_;
+    return true;
+}
+
+void SequenceQueues::finish_loading(int slot) {
+    Sequence& sequence = slots_[slot];
+    sequence.cacheable_tokens = sequence.computed_tokens;
+    kv_.publish(sequence, 0);
+    kv_.release(sequence, true);
+    if (!sequence.was_preempted) {
+        end(slot);
+        waiting_.push_front({sequence.request});
+        return;
+    }
+    sequence.computed_tokens = 0;
+    sequence.is_loading = false;
+    in_transfer_.erase(sequence.request.id);
+    --incoming_;
+    admission_.note_departure();
+    waiting_.push_front({sequence.request, slot});
 }
 
 void SequenceQueues::ask_for_kv(int slot, Events& events) {

@@ -38,7 +38,7 @@ struct BatchOutcome {
     std::span<const int> earlier_drafts;   ///< likewise, that its other steps accepted
 };
 
-/// A replica's requests: waiting, running, preempted, or with their KV on its way to or from another replica. An
+/// A replica's requests: waiting, running, preempted, or with their KV on its way to or from elsewhere. An
 /// engine's policy forms each batch out of `continue_running`, `continue_prompt` and `admit_waiting`.
 class SequenceQueues {
 public:
@@ -91,6 +91,8 @@ private:
     void continue_from(std::size_t first, BatchDraft& draft);
     bool make_room(int slot, int tokens, BatchDraft& draft);
     bool admit(std::size_t place, BatchDraft& draft);
+    bool load_from_host(std::size_t place, const CacheHit& hit, int blocks, Events& events);
+    void finish_loading(int slot);
     void ask_for_kv(int slot, Events& events);
     void add_entry(int slot, int tokens, Batch& batch);
     int claim_slot(const Request& request);
@@ -110,7 +112,7 @@ private:
     std::vector<int> free_slots_;
     std::vector<int> running_;
     std::deque<Waiting> waiting_;
-    std::map<RequestId, int> in_transfer_;  ///< the slots whose KV is to be read or written by another replica
+    std::map<RequestId, int> in_transfer_;  ///< the slots whose KV is on its way to or from another memory
     int incoming_ = 0;                      ///< those of them that will then run here
 };
 

@@ -116,10 +116,13 @@ void SequenceQueues::settle(Batch& ahead, bool any_ended) {
 void SequenceQueues::end(int slot) {
     Sequence& sequence = slots_[slot];
     sequence.has_ended = true;
+    if (sequence.request.next_turn_lacks_answer)
+        sequence.cacheable_tokens = std::min(sequence.cacheable_tokens, sequence.request.prompt_tokens);
     kv_.release(sequence, sequence.request.conversation.has_value());
     kv_.cancel_reservation(sequence.request);
     admission_.note_departure();
-    if (in_transfer_.erase(sequence.request.id) > 0 && sequence.request.pool_role == PoolRole::decode) --incoming_;
+    const bool would_run_here = sequence.is_loading || sequence.request.pool_role == PoolRole::decode;
+    if (in_transfer_.erase(sequence.request.id) > 0 && would_run_here) --incoming_;
     if (sequence.entries_in_flight == 0) free_slots_.push_back(slot);
 }
 

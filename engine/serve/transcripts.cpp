@@ -9,7 +9,11 @@ namespace rankcast {
 std::int32_t Transcripts::token_at(RequestId request, int position) const {
     // A turn starts with the whole of the turn before it.
     const std::vector<LoadRequest>& requests = *job_.load.requests;
-    while (requests[request].turn > 0 && position < requests[request - 1].total_tokens()) --request;
+    for (; requests[request].held_turns > 0; --request) {
+        const LoadRequest& before = requests[request - 1];
+        const bool holds_answer = requests[request].prompt_tokens >= before.total_tokens();
+        if (position >= (holds_answer ? before.total_tokens() : before.prompt_tokens)) break;
+    }
     const Request given = job_.load.request(request);
     if (position >= given.prompt_tokens) return outputs_[request].output.token_ids[position - given.prompt_tokens];
     if (!job_.prompts.empty()) return job_.prompts[request][position];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <vector>
 
 #include "engine/core/front_end.hpp"
@@ -22,6 +23,9 @@ public:
     virtual Completion hear(double now_s) = 0;
     virtual void receive(std::span<const Delivery> deliveries, const StepTimes& times) = 0;
     virtual void send_kv(const KvRequest& request, double time_s) = 0;
+    virtual void load_from_host(const KvRequest& /*request*/, double /*time_s*/) {
+        throw std::logic_error("a replica without a host tier asked for its blocks");
+    }
 };
 
 /// A share of the load that was dealt out beforehand. KV that is asked for is there at once.

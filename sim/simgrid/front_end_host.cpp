@@ -235,6 +235,10 @@ void FrontEndHost::complete(const Completion& completion) {
     account_.preemptions += events_.preemptions;
     account_.cached_prompt_tokens += events_.cached_prompt_tokens;
     for (const KvRequest& request : events_.kv_requests) clients_.send_kv(request, clock_s_);
+    for (const KvRequest& request : events_.host_loads) {
+        account_.host_loaded_tokens += std::int64_t{request.blocks} * front_end_.scheduler().config().block_tokens;
+        clients_.load_from_host(request, clock_s_);
+    }
 }
 
 std::vector<int> FrontEndHost::unanswered_ranks() const {

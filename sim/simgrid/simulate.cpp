@@ -10,6 +10,7 @@
 #include "sim/simgrid/bottleneck.hpp"
 #include "sim/simgrid/dispatcher.hpp"
 #include "sim/simgrid/executor.hpp"
+#include "sim/simgrid/host_loads.hpp"
 
 namespace rankcast {
 namespace {
@@ -23,6 +24,7 @@ struct PoolRun {
     DeploymentCost costs;
     std::vector<Program> programs;
     std::deque<DealtClients> dealt;
+    std::deque<HostLoads> host_loads;
     std::deque<DpGroupRun> dp_groups;
 };
 
@@ -81,7 +83,11 @@ void start_pool(PoolRun& pool, int number, Dispatcher* dispatcher, Platform& pla
         DpGroupRun& dp_group = pool.dp_groups.back();
         const std::vector<StageCost>& costs = pool.costs.stages(index);
         const int turn = layout.turn_of(index);
-        Clients& clients = dispatcher != nullptr ? dispatcher->clients_of(number, index) : pool.dealt[turn];
+        Clients& outside = dispatcher != nullptr ? dispatcher->clients_of(number, index) : pool.dealt[turn];
+        const Replica& placed = pool.context.deployment.replicas[index];
+        Clients& clients = placed.scheduler.host_blocks > 0
+                               ? pool.host_loads.emplace_back(outside, placed.host_load_block_s)
+                               : outside;
         dp_group.replicas.push_back({pool.context, costs, FrontEndHost(pool.context, index, clients, merging),
                                      std::vector<Worker>(pool.programs.begin(), pool.programs.end())});
         ReplicaRun& replica = dp_group.replicas.back();
@@ -141,6 +147,7 @@ Figures gather_figures(std::deque<PoolRun>& pools, const KvTransferAccount& tran
             figures.steps += account.steps;
             figures.preemptions += account.preemptions;
             all.cached_prompt_tokens += account.cached_prompt_tokens;
+            all.host_loaded_tokens += account.host_loaded_tokens;
             all.drafted_steps += account.drafted_steps;
             all.accepted_drafts += account.accepted_drafts;
             if (pool.context.deployment.layout.is_coupled())
@@ -152,6 +159,9 @@ Figures gather_figures(std::deque<PoolRun>& pools, const KvTransferAccount& tran
     };
     if (context.has_prefixes && pools.front().context.deployment.setup->caches_prefixes())
         figures.prefix_cache_hit_rate = ratio(all.cached_prompt_tokens, figures.metrics.input_tokens);
+    if (figures.prefix_cache_hit_rate &&
+        pools.front().context.deployment.tightest_replica().scheduler.host_blocks > 0)
+        figures.kv_offload_load_rate = ratio(all.host_loaded_tokens, figures.metrics.input_tokens);
     if (all.drafted_steps > 0) figures.mean_acceptance_length = 1 + ratio(all.accepted_drafts, all.drafted_steps);
     if (transfers.transfers > 0)
         figures.mean_kv_transfer_s = transfers.waited_s / static_cast<double>(transfers.transfers);

@@ -70,6 +70,7 @@ struct Figures {
     std::vector<LinkUse> link_use;             ///< of each link that a route takes, if it was asked for
     /// Of all prompt tokens, where prompts are computed. None if nothing is cached or no request has a prefix.
     std::optional<double> prefix_cache_hit_rate;
+    std::optional<double> kv_offload_load_rate;    ///< tokens loaded from host memory, over all prompt tokens
     std::optional<std::int64_t> dummy_passes;      ///< where replicas are coupled
     std::optional<double> mean_acceptance_length;  ///< the tokens from a step that verified drafts
     std::optional<double> mean_kv_transfer_s;      ///< with any wait behind other transfers
@@ -81,8 +82,8 @@ struct Figures {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(metrics, steps, preemptions, time, bottleneck, batch_mix, prefill_batch_mix, link_use,
-                prefix_cache_hit_rate, dummy_passes, mean_acceptance_length, mean_kv_transfer_s, kv_transfer_bytes,
-                saturated_prompts_per_s, windows);
+                prefix_cache_hit_rate, kv_offload_load_rate, dummy_passes, mean_acceptance_length,
+                mean_kv_transfer_s, kv_transfer_bytes, saturated_prompts_per_s, windows);
     }
 };
 

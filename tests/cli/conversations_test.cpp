@@ -1,4 +1,5 @@
 #include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
 #include "tests/support/program.hpp"
 
 namespace rankcast::testing {
@@ -35,6 +36,40 @@ TEST_CASE("conversations are overloaded by their pace, and not by their pauses")
     CHECK(result_of(load + "2").at("verdict") == "ok");
     // 400 conversations of 780 output tokens would be 312,000 tokens a second.
     CHECK(result_of(load + "400").at("findings").at(0).at("id") == "overloaded");
+}
+
+nlohmann::json replay_of(const std::string& rows, const std::string& flags = "--columns conversation=chat") {
+    const ScratchFolder folder;
+    folder.write("log.csv", "arrived_at,num_prefill_tokens,num_decode_tokens,chat\n" + rows);
+    return result_of("simulate --model Qwen3-8B --topology 1xH100-SXM --requests " + folder.path() + "/log.csv " +
+                     flags);
+}
+
+TEST_CASE("a log's turn waits for the answer before it, or for its own time if that is later") {
+    const auto duration_s = [](const nlohmann::json& result) { return result.at("duration").get<double>(); };
+    const double answer_s = duration_s(replay_of("0,100,1000,a\n"));
+    const std::string hasty = "0,100,1000,a\n0.1,100,1000,a\n";
+    CHECK(duration_s(replay_of(hasty)) == Approx(2 * answer_s).epsilon(0.01));
+    CHECK(duration_s(replay_of(hasty, "")) < 1.2 * answer_s);
+    CHECK(duration_s(replay_of("0,100,1000,\n0.1,100,1000,\n")) < 1.2 * answer_s);
+    CHECK(duration_s(replay_of("60,100,1000,a\n20,100,5,b\n0,100,1000,a\n")) ==
+          Approx(60 + answer_s).epsilon(0.001));
+}
+
+TEST_CASE("a log's turn finds in the cache what its length shows that it holds") {
+    const auto hit_tokens = [](const std::string& rows, const std::string& flags = "") {
+        const nlohmann::json result = replay_of(rows, "--columns conversation=chat " + flags);
+        return std::lround(result.at("prefix_cache_hit_rate").get<double>() *
+                           result.at("total_input_tokens").get<double>());
+    };
+    const std::string first = "0,640,641,a\n1,640,641,b\n";
+    CHECK(hit_tokens(first + "30,1400,5,a\n") == 1280);
+    CHECK(hit_tokens(first + "30,1000,5,a\n") == 640);
+    CHECK(hit_tokens(first + "30,600,5,a\n") == 0);
+    CHECK(hit_tokens(first + "30,320,65,a\n40,1400,5,a\n") == 384);
+    // The engine refuses the second turn, whose successors go on without it.
+    CHECK(hit_tokens(first + "30,9000,5,a\n40,320,65,a\n50,1400,5,a\n",
+                     "--max-model-len 2000 --slo-percentile 50") == 384);
 }
 
 TEST_CASE("merging steps changes no figure of conversations") {

@@ -44,7 +44,9 @@ context-parallel:
   instead: rankcast counts no ranks that share out a prompt, and splits KV cache only by heads and decode context
   fix: *measure
 prefix-cache-tiers:
-  instead: rankcast caches prefixes only in GPU memory, and evicts the least recently used
+  instead: >
+    rankcast caches prefixes only in GPU memory and in the engine's own host tier, which it writes through, and evicts
+    the least recently used
   fix: expect more cache hits than predicted if the shared prefixes outgrow the KV cache
 routing:
   instead: rankcast routes requests to replicas as --routing says

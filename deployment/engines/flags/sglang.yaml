@@ -127,6 +127,10 @@ read:
     else: warn routing
   router-policy=: {cache_aware: routing cache-aware, round_robin: routing round-robin, else: warn routing}
   cpu-offload-gb=: cpu-offload-gb
+  enable-hierarchical-cache|enable-hicache: consulted
+  hicache-size=: consulted
+  hicache-ratio=: consulted
+  hicache-write-policy=: {write_through: ignored, else: warn prefix-cache-tiers}
   base-gpu-id=: {0: ignored, else: warn placement}
   gpu-id-step=: {1: ignored, else: warn placement}
 not-modelled:
@@ -134,8 +138,7 @@ not-modelled:
   batch-overlap: enable-single-batch-overlap tbo-*
   context-parallel: enable-prefill-cp cp-* dcp-* *prefill-context-parallel *prefill-cp-mode enable-kv-cache-sharding
   prefix-cache-tiers: >
-    enable-hierarchical-cache|enable-hicache hicache-* enable-lmcache lmcache-* enable-flexkv flexkv-* radix-*
-    enable-session-radix-cache
+    hicache-* enable-lmcache lmcache-* enable-flexkv flexkv-* radix-* enable-session-radix-cache
   routing: router-*
   draft-options: speculative-* enable-multi-layer-eagle
   disaggregation: enable-pdmux pdmux-* encoder-only language-only

@@ -132,6 +132,8 @@ read:
   load-format=: {bitsandbytes|gguf: warn quantization, else: ignored}
   runner|task|convert=: {auto|generate|none: ignored, else: warn model-changes}
   cpu-offload-gb=: cpu-offload-gb
+  kv-offloading-size=: consulted
+  kv-offloading-backend=: {native|none: consulted, else: warn prefix-cache-tiers}
   decode-context-parallel-size|dcp=: decode-context-parallel-size
   prefill-context-parallel-size|pcp=: {1: ignored, else: warn context-parallel}
   mm-ipc-gpu-memory-gb=: {0: ignored, else: warn other-memory}
@@ -170,7 +172,7 @@ read:
 not-modelled:
   expert-placement: eplb-config= eplb-*
   context-parallel: dcp-q-replicate
-  prefix-cache-tiers: kv-offloading-size= kv-offloading-backend= prefix-match-unit= prefix-cache-retention-interval=
+  prefix-cache-tiers: prefix-match-unit= prefix-cache-retention-interval=
   draft-options: speculative-config|sc= speculative-* spec-decoding-* typical-acceptance-* spec-draft-tp=
   disaggregation: ec-transfer-config= ec-manager-config= ec-events-config= mm-encoder-only
   lora: lora-modules... max-cpu-loras= *lora* *prompt-adapter*

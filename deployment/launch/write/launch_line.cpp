@@ -87,6 +87,24 @@ void write_plain_settings(LineDraft& draft) {
     }
 }
 
+/// vLLM's size is in GiB for all of a replica's ranks, and SGLang's in whole GB for each.
+void write_kv_offload(LineDraft& draft) {
+    const std::optional<double> gib = draft.settings.find(setting::kv_offload_gb);
+    if (!gib) return;
+    draft.dropped_keys.insert({"kv-offloading-size", "kv-offloading-backend", "enable-hierarchical-cache",
+                               "hicache-size", "hicache-ratio"});
+    if (*gib == 0 || draft.pool == PoolRole::decode) return;
+    if (draft.engine == "vllm" && draft.release_takes("--kv-offloading-size")) {
+        draft.words.push_back(fmt::format("--kv-offloading-size {} --kv-offloading-backend native",
+                                          *gib * draft.layout.replica_ranks()));
+    } else if (draft.engine == "sglang" && draft.release_takes("--hicache-size")) {
+        draft.words.push_back(fmt::format("--enable-hierarchical-cache --hicache-size {:.0f}",
+                                          std::ceil(*gib * gibibyte / bytes_per_gigabyte)));
+    } else {
+        draft.comment_on(setting::kv_offload_gb);
+    }
+}
+
 void write_json_flags(LineDraft& draft) {
     std::map<std::string, std::vector<JsonEntry>> by_flag;
     for (const JsonEntry& entry : draft.json_flags)
@@ -151,6 +169,7 @@ LaunchLine written(const Setup& setup, Settings settings, const Layout& layout, 
     (engine == "sglang" ? write_sglang_line : engine == "trtllm" ? write_trtllm_line : write_vllm_line)(draft);
     write_quantization(draft);
     write_plain_settings(draft);
+    write_kv_offload(draft);
     write_other_flags(draft, engine);
     write_json_flags(draft);
     std::vector<std::string> words;

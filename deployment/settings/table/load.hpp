@@ -28,7 +28,7 @@ inline const auto requests = declare(input("FILE"), {
     .help = "a request log in place of the lengths: CSV, JSON Lines or a `vllm bench serve` result"});
 inline const auto columns = declare(text("LIST"), {
     .name = "columns", .section = section::load, .commands = commands::with_a_load,
-    .help = "the request log's own column names: input=prompt,output=answer,arrival=time"});
+    .help = "the request log's own column names: input=prompt,output=answer,arrival=time,conversation=id"});
 inline const auto hash_block_size = declare(parsed_by<parse_hash_block_tokens>("N"), {
     .name = "hash-block-size", .section = section::load, .commands = commands::deploying + Commands{Command::run},
     .help = "the tokens that each of a request log's hash_ids stands for (default 512)"});

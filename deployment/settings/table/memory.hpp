@@ -44,6 +44,10 @@ inline const auto cpu_offload_gb = declare(number("GIB", 0, 1e6), {
     .name = "cpu-offload-gb", .section = section::memory, .commands = commands::serving,
     .help = "of each GPU's weights, kept in host memory and read in every step",
     .default_text = "0", .per_pool = true});
+inline const auto kv_offload_gb = declare(number("GIB", 0, 1e6), {
+    .name = "kv-offload-gb", .section = section::memory, .commands = commands::serving,
+    .help = "of host memory for each GPU, as a second tier of the prefix cache",
+    .default_text = "0", .per_pool = true});
 inline const auto decode_context_parallel_size = declare(integer(1, limits::gpus), {
     .name = "decode-context-parallel-size", .section = section::memory, .commands = commands::serving,
     .help = "ranks of a TP group that share out a sequence's KV cache",
