@@ -5,8 +5,10 @@
 
 #include <cstdio>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "deployment/launch/write/kubernetes_manifest.hpp"
 #include "deployment/topology_command.hpp"
 #include "engine/device/gpu.hpp"
 #include "report/reports.hpp"
@@ -45,6 +47,22 @@ Outcome failure(const Finding& finding, const Settings& settings) {
     return printed(Validation{Verdict::fails, {finding}}, Verdict::fails, settings);
 }
 
+/// The answer has taken time, so it is printed even if no manifest can be written.
+Outcome with_manifest(Outcome outcome, const std::optional<Deployment>& deployment, const Settings& settings) {
+    const Field& file = settings[setting::manifest];
+    try {
+        if (!deployment) {
+            fmt::print(stderr, "{} was not written, since there is no layout to deploy.\n", printable(file.path()));
+            return outcome;
+        }
+        write_text_file(file.path(), kubernetes_manifest(*deployment, file.place));
+    } catch (const InputError&) {
+        fmt::print("{}", outcome.output);
+        throw;
+    }
+    return outcome;
+}
+
 Outcome answer_plan(const Settings& settings) {
     const PlanResult result = plan_command(settings, show_progress);
     return shared_and_printed(result, result.verdict(), settings);
@@ -62,7 +80,9 @@ Outcome answer_simulate(const Settings& settings) {
                        with_commas(Timeline::most_slices));
         }
     }
-    return shared_and_printed(result, simulation.verdict, settings);
+    Outcome outcome = shared_and_printed(result, simulation.verdict, settings);
+    if (!settings.has(setting::manifest)) return outcome;
+    return with_manifest(outcome, simulation.figures ? std::optional(result.deployment) : std::nullopt, settings);
 }
 
 Outcome answer_check(const Settings& settings) {

@@ -122,9 +122,6 @@ gpu-slice:
   turns-verdict: true
   instead: rankcast assumes a whole GPU, which has more memory and speed
   fix: ask for whole GPUs in the line that you give rankcast, and give --gpu a sheet with the figures of the slice
-replicas:
-  instead: rankcast predicts for one replica of a server whose ranks share out its experts
-  fix: give one replica's share of the load
 ray-cluster:
   turns-verdict: true
   instead: rankcast assumes that enough of them join the Ray cluster, each with as many GPUs as this one

@@ -83,9 +83,7 @@ void translate_site(TranslationState& state, const ServerSite& site, const std::
     if (allotment.replicas > 1) {
         const auto dp = state.values.find("dp");
         if (state.has("couple-replicas", "true") || state.has("enable-expert-parallel", "true")) {
-            state.warn("replicas",
-                       fmt::format("{} of the {} replicas", allotment.replicas - 1, allotment.replicas));
-            allotment.replicas = 1;
+            state.set_number("groups", allotment.replicas, place + ": replicas");
         } else if (dp == state.values.end() || dp->second.unknown.empty()) {
             state.set_number("dp", std::int64_t{state.ranks_in("dp")} * allotment.replicas, place + ": replicas");
         }

@@ -361,6 +361,7 @@ void ServerSearch::take_server(ServerCommand server) {
     server.scope.releases.insert(installed.begin(), installed.end());
     server.scope.functions.clear();  // their bodies go with their shell
     servers_.push_back(std::move(server));
+    comments_read_.push_back(log.comments.size());
 }
 
 std::vector<std::string> ServerSearch::assumptions() const {
@@ -389,17 +390,20 @@ std::vector<std::string> ServerSearch::assumptions() const {
 }
 
 std::vector<ServerCommand> ServerSearch::finish() {
-    std::vector<ShellWord> own_flags;
-    if (!log.comments.empty()) {
+    const auto flags_in = [](const auto& comment) {
+        std::vector<ShellWord> flags;
         ShellLog own;
-        const ShellHost host{
-            [&](Words words, const ShellState&) { own_flags.assign(words.begin() + 1, words.end()); },
-            [](const std::string& path, const ShellState&) { return path; },
-            [](const std::string&, const ShellState&) { return std::optional<Field>(); }};
-        Shell({}, host, own).follow({"rankcast " + log.comments.back().text, log.comments.back().place}, false);
-    }
-    for (ServerCommand& server : servers_) {
-        server.own_flags = own_flags;
+        const ShellHost host{[&](Words words, const ShellState&) { flags.assign(words.begin() + 1, words.end()); },
+                             [](const std::string& path, const ShellState&) { return path; },
+                             [](const std::string&, const ShellState&) { return std::optional<Field>(); }};
+        Shell({}, host, own).follow({"rankcast " + comment.text, comment.place}, false);
+        return flags;
+    };
+    for (std::size_t index = 0; index < servers_.size(); ++index) {
+        ServerCommand& server = servers_[index];
+        // Each pod's script has a comment of its own. A script's last one is for all of its servers.
+        const std::size_t read = comments_read_[index] > 0 ? comments_read_[index] : log.comments.size();
+        if (read > 0) server.own_flags = flags_in(log.comments[read - 1]);
         for (const std::string& name : log.assigned_names) {
             const bool reaches_one = std::ranges::any_of(
                 servers_, [&](const ServerCommand& any) { return any.scope.environment.contains(name); });

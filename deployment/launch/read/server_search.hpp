@@ -52,6 +52,7 @@ private:
     std::vector<std::string> assumptions() const;
 
     std::vector<ServerCommand> servers_;
+    std::vector<std::size_t> comments_read_;  ///< by server: of `log.comments`, when it was found
     std::map<std::string, Container> named_containers_;
     std::map<int, ShellVariables> installed_;  ///< engines' releases, by the container's number; the host is 0
     int containers_ = 0;

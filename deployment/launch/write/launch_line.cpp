@@ -8,8 +8,10 @@
 #include "deployment/hosts.hpp"
 #include "deployment/launch/line_values.hpp"
 #include "deployment/launch/read/flag_table.hpp"
+#include "deployment/launch/server_nodes.hpp"
 #include "deployment/launch/write/launch_line_draft.hpp"
 #include "deployment/scheduler_defaults.hpp"
+#include "deployment/visible_devices.hpp"
 
 namespace rankcast {
 namespace {
@@ -47,13 +49,15 @@ void write_quantization(LineDraft& draft) {
 void write_variables(LineDraft& draft) {
     std::vector<std::string> passed_on;
     for (const auto& [name, value] : draft.setup.environment) {
+        if (draft.is_in_pod && std::ranges::count(visibility_variables, name) > 0) continue;
         draft.variables.push_back(assignment_word(name, value));
         add_if(passed_on, name, !is_value_printed(name) || value == hidden_value);
     }
+    draft.secrets.insert(passed_on.begin(), passed_on.end());
     add_if(draft.notes,
            fmt::format("Set {} first. The line shows only the variables that rankcast reads.",
                        fmt::join(passed_on, ", ")),
-           !passed_on.empty());
+           !passed_on.empty() && !draft.is_in_pod);
 }
 
 /// Those that an engine takes as they are, under the name in its table, need no code in each engine's writer.
@@ -156,17 +160,13 @@ void write_comment(LineDraft& draft) {
     draft.words.push_back(printable(fmt::format("# rankcast: {}", fmt::join(comment, " "))));
 }
 
-/// No engine starts several groups from one line.
-LaunchLine written(const Setup& setup, Settings settings, const Layout& layout, std::optional<PoolRole> pool) {
-    LineDraft draft{setup, std::move(settings), layout.one_group(), pool};
-    if (layout.groups > 1) {
-        draft.comment.push_back(fmt::format("--groups {}", layout.groups));
-        draft.notes.push_back(
-            fmt::format("Start {} such servers, each on its own GPUs, behind a load balancer.", layout.groups));
-    }
+/// Fills the draft in, and returns what comes before its words.
+std::vector<std::string> complete(LineDraft& draft) {
+    const Setup& setup = draft.setup;
     const std::string engine = draft.engine = setup.engine.name == "reference" ? "vllm" : setup.engine.name;
     write_variables(draft);
     (engine == "sglang" ? write_sglang_line : engine == "trtllm" ? write_trtllm_line : write_vllm_line)(draft);
+    add_if(draft.words, fmt::format("--host 0.0.0.0 --port {}", pod_port), draft.is_in_pod);
     write_quantization(draft);
     write_plain_settings(draft);
     write_kv_offload(draft);
@@ -182,8 +182,32 @@ LaunchLine written(const Setup& setup, Settings settings, const Layout& layout, 
            setup.model.name.ends_with(".json"));
     write_comment(draft);
     append(words, draft.variables);
-    append(words, draft.words);
-    return {fmt::format("{}", fmt::join(words, " ")), std::move(draft.notes)};
+    return words;
+}
+
+std::string command_of(std::vector<std::string> start, const LineDraft& draft) {
+    append(start, draft.words);
+    return fmt::format("{}", fmt::join(start, " "));
+}
+
+/// No engine starts several groups from one line.
+LaunchLine written(const Setup& setup, Settings settings, const Layout& layout, std::optional<PoolRole> pool) {
+    LineDraft draft{setup, std::move(settings), layout.one_group(), pool};
+    if (layout.groups > 1) {
+        draft.comment.push_back(fmt::format("--groups {}", layout.groups));
+        draft.notes.push_back(
+            fmt::format("Start {} such servers, each on its own GPUs, behind a load balancer.", layout.groups));
+    }
+    const std::string command = command_of(complete(draft), draft);
+    return {command, std::move(draft.notes)};
+}
+
+Settings pool_settings(const Setup& setup, const Layout& layout) {
+    Settings settings = with_limits_spelt_out(setup, layout);
+    if (setup.engine.name == "trtllm")
+        settings.set(setting::async_scheduling,
+                     {setup.usual_scheduler_config(layout).is_asynchronous ? "true" : "false"});
+    return settings;
 }
 
 }  // namespace
@@ -194,11 +218,25 @@ LaunchLine vllm_launch_line(const Setup& setup, const Layout& layout) {
 
 LaunchLine pool_launch_line(const Setup& setup, const Layout& prefill, const Layout& decode, PoolRole pool_role) {
     const Layout& layout = pool_role == PoolRole::prefill ? prefill : decode;
-    Settings settings = with_limits_spelt_out(setup, layout);
-    if (setup.engine.name == "trtllm")
-        settings.set(setting::async_scheduling,
-                     {setup.usual_scheduler_config(layout).is_asynchronous ? "true" : "false"});
-    return written(setup, std::move(settings), layout, pool_role);
+    return written(setup, pool_settings(setup, layout), layout, pool_role);
+}
+
+PodLines pod_lines(const Setup& setup, const Layout& layout) {
+    Layout server = layout.one_group();
+    server.dp = layout.dp_group_replicas();
+    const bool is_pool = setup.role != PoolRole::whole;
+    LineDraft draft{setup, is_pool ? pool_settings(setup, server) : with_limits_spelt_out(setup, server), server,
+                    is_pool ? std::optional(setup.role) : std::nullopt};
+    draft.is_in_pod = true;
+    const std::vector<std::string> start = complete(draft);
+    const ServerNodes placed(setup, static_cast<int>(server.gpus()));
+    PodLines lines{command_of(start, draft), "", placed.nodes, placed.first_node_ranks, draft.secrets, draft.notes};
+    if (!draft.span) return lines;
+    draft.words.at(draft.span->word) = draft.span->on_other_nodes;
+    lines.other_nodes = command_of(start, draft);
+    lines.nodes = draft.span->nodes;
+    lines.node_gpus = draft.span->node_gpus;
+    return lines;
 }
 
 }  // namespace rankcast

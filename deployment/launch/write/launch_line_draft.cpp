@@ -84,6 +84,10 @@ void LineDraft::write_setting(SettingId setting) {
     comment_on(setting);
 }
 
+void LineDraft::note_outside_pods(const std::string& note) {
+    add_if(notes, note, !is_in_pod);
+}
+
 bool LineDraft::user_gave(const std::string& flag_key) const {
     return std::ranges::count(settings.launch().other_flags, flag_key, &OtherFlag::key) > 0;
 }

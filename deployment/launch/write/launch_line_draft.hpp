@@ -20,6 +20,7 @@ struct LineDraft {
     Layout layout;
     std::optional<PoolRole> pool;
     std::string engine;  ///< whose line it is
+    bool is_in_pod = false;
 
     std::vector<std::string> variables;
     std::vector<std::string> words;
@@ -30,7 +31,19 @@ struct LineDraft {
     bool is_routed_by_load = false;      ///< by the server itself, while the figures are for round-robin
     std::set<int> written_settings;      ///< by index: those that the engine's own writer has seen to
     std::set<std::string> dropped_keys;  ///< of the user's flags that this layout cannot keep
+    std::set<std::string> secrets;       ///< the variables whose values it does not show
+    /// If the engine's own launcher spans nodes: how many, which of `words` is for that, and what the nodes after
+    /// the first have in its place.
+    struct Span {
+        int nodes = 1;
+        int node_gpus = 0;
+        std::size_t word = 0;
+        std::string on_other_nodes;
+    };
+    std::optional<Span> span;
 
+    /// For what a manifest sees to by itself.
+    void note_outside_pods(const std::string& note);
     bool is_before(const std::vector<int>& release) const;
     /// Whether the release is known to take the flag, which has its dashes, and the value if one is given.
     bool release_takes(const std::string& flag, const std::optional<std::string>& value = {}) const;

@@ -88,21 +88,22 @@ void write_other_flags(LineDraft& draft, const std::string& engine) {
         }
         write_other_flag(other, table, draft);
         for (const LineValue& value : other.values) {
-            if (!value.placeholder.empty())
-                add_once(placeholders, fmt::format("{} for {}", value.placeholder, other.name));
+            if (value.placeholder.empty()) continue;
+            add_once(placeholders, fmt::format("{} for {}", value.placeholder, other.name));
+            draft.secrets.insert(value.placeholder);
         }
     }
     add_if(draft.notes,
            fmt::format("Set {} first. The line does not show values that may be secret.",
                        fmt::join(placeholders, ", ")),
-           !placeholders.empty());
+           !placeholders.empty() && !draft.is_in_pod);
     add_if(
         draft.notes,
         fmt::format("The line leaves out your {}. {}", fmt::join(left_out, ", "),
                     is_same_engine ? "Add back any that this layout needs." : "Add this engine's flags for them."),
         !left_out.empty());
     add_if(draft.notes, "Run it in your container, in place of the server's command.",
-           launch.settings.known.contains("container"));
+           launch.settings.known.contains("container") && !draft.is_in_pod);
 }
 
 }  // namespace rankcast

@@ -41,7 +41,8 @@ void write_layout(LineDraft& draft, int groups) {
     if (const int nodes = sglang_nodes(draft.setup, layout.tp * groups, layout.pp).value_or(spanned); nodes > 1) {
         words.push_back(
             fmt::format(R"(--nnodes {} --node-rank "$NODE_RANK" --dist-init-addr "$HEAD:20000")", nodes));
-        draft.notes.emplace_back(
+        draft.span = {nodes, groups * layout.replica_ranks() / nodes, words.size() - 1, words.back()};
+        draft.note_outside_pods(
             "It spans nodes: run it on each, with NODE_RANK from 0 and the first one's address in HEAD.");
     }
 }
@@ -165,10 +166,12 @@ void write_pool(LineDraft& draft, PoolRole pool_role) {
     add_if(draft.words, "--prefill-round-robin-balance",
            pool_role == PoolRole::decode && draft.shares_experts() && !draft.is_before({0, 5, 2}) &&
                draft.is_before({0, 5, 8}));
-    draft.notes.emplace_back(pool_role == PoolRole::prefill
-                                 ? "Give each prefill server on a host its own --disaggregation-bootstrap-port."
-                                 : "Clients need `python -m sglang_router.launch_router --pd-disaggregation`, with "
-                                   "a --prefill or --decode URL for each server.");
+    if (pool_role == PoolRole::prefill)
+        return draft.note_outside_pods(
+            "Give each prefill server on a host its own --disaggregation-bootstrap-port.");
+    draft.notes.emplace_back(
+        "Clients need `python -m sglang_router.launch_router --pd-disaggregation`, with "
+        "a --prefill or --decode URL for each server.");
 }
 
 }  // namespace

@@ -32,15 +32,25 @@ void write_own_launcher(LineDraft& draft, int replicas) {
     const ServerNodes server(draft.setup, replicas * replica_ranks);
     if (server.nodes == 1) return;
     const int here = server.first_node_ranks / replica_ranks;
+    const auto on_other_nodes = [&](const std::string& words) {
+        draft.span = {server.nodes, server.first_node_ranks, draft.words.size(), words + " --headless"};
+    };
     if (here == 0) {
+        on_other_nodes(fmt::format(R"(--nnodes {} --node-rank "$NODE_RANK" --master-addr "$HEAD")", server.nodes));
         draft.words.push_back(fmt::format(R"(--nnodes {} --node-rank 0 --master-addr "$HEAD")", server.nodes));
-        draft.notes.emplace_back(
+        draft.note_outside_pods(
             "It spans nodes. Run it on the first, whose address is HEAD, and on each other with --headless and "
             "that node's --node-rank.");
         return;
     }
+    const std::string local = replicas % here == 0 ? std::to_string(here)
+                                                   : fmt::format("$((NODE_RANK < {} ? {} : {}))", server.nodes - 1,
+                                                                 here, replicas % here);
+    on_other_nodes(fmt::format(
+        R"(--data-parallel-size-local {} --data-parallel-address "$HEAD" --data-parallel-start-rank $((NODE_RANK * {})))",
+        local, here));
     draft.words.push_back(fmt::format(R"(--data-parallel-size-local {} --data-parallel-address "$HEAD")", here));
-    draft.notes.push_back(fmt::format(
+    draft.note_outside_pods(fmt::format(
         "It spans nodes. Run it on the first, whose address is HEAD, and on each other with --headless and "
         "--data-parallel-start-rank {}{}.{}",
         here, replicas > 2 * here ? fmt::format(", {} and so on", 2 * here) : "",
@@ -215,7 +225,7 @@ void write_kv_transfer_config(LineDraft& draft, PoolRole pool_role) {
     draft.words.push_back(
         fmt::format(R"(--kv-transfer-config '{{"kv_connector": "NixlConnector", "kv_role": "{}"}}')",
                     pool_role == PoolRole::prefill ? "kv_producer" : "kv_consumer"));
-    draft.notes.emplace_back("Give each server on a host its own --port and VLLM_NIXL_SIDE_CHANNEL_PORT.");
+    draft.note_outside_pods("Give each server on a host its own --port and VLLM_NIXL_SIDE_CHANNEL_PORT.");
     add_if(draft.notes,
            "Clients need a proxy that sends each request to a prefill server and then to a decode server.",
            pool_role == PoolRole::decode);

@@ -109,6 +109,9 @@ inline const auto json = declare(toggle(), {
 inline const auto report = declare(output("FILE.html", ".html"), {
     .name = "report", .section = section::output, .commands = commands::with_reports,
     .help = "write one offline page with the answer and its charts"});
+inline const auto manifest = declare(output("FILE.yaml", ".yaml"), {
+    .name = "manifest", .section = section::output, .commands = {Command::plan, Command::simulate},
+    .help = "write the layout as Kubernetes objects"});
 inline const auto csv = declare(output("FILE", ".csv"), {
     .name = "csv", .section = section::output, .commands = commands::with_reports,
     .help = "write the result's table"});
