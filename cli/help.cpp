@@ -71,6 +71,9 @@ std::vector<Example> examples() {
             {"Fit the engine to a result of `vllm bench serve`",
              "calibrate result.json --topology 8xH100-SXM --tp 8 --output profile.yaml"},
             {"Time our own engine on this host", "calibrate --backend cpu --output cpu.yaml"},
+            {"Measure your running server, and set predictions beside it",
+             "validate --endpoint http://localhost:8000 --launch 'vllm serve Qwen/Qwen3-32B -tp 2' --topology "
+             "2xH100-SXM"},
             {"Score predictions against your own table", "validate --measurements measured.csv"},
             {"Calibrate on this host, then set predictions beside real runs", "validate --backend cpu"},
             {"What a name stands for", "topology --topology 8xH100-SXM --nodes 2"},

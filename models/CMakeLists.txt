@@ -10,7 +10,7 @@ configure_file(${PROJECT_SOURCE_DIR}/cmake/families.cpp.in all_families.cpp @ONL
 
 rankcast_sources(rankcast_catalogs . families hub)
 target_link_libraries(rankcast_catalogs PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 ${CMAKE_DL_LIBS})
-# Only its headers: hub/http.cpp opens the library when it is needed.
+# Only its headers: base/curl_library.hpp opens the library when it is needed.
 target_include_directories(rankcast_catalogs SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 target_sources(rankcast_catalogs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/all_families.cpp)
 rankcast_embed(rankcast_catalogs model_catalog_files catalog/*.json)

@@ -222,7 +222,9 @@ std::string as_page(const Validation& validation) {
         if (validation.verdict == Verdict::ok)
             page.headline = "The median error of the predictions is " + percent(band.median);
         page.summary = {validation.scores ? "rankcast compared its predictions with your table of measurements."
-                                          : "rankcast compared its predictions with real runs of its own engine."};
+                        : validation.is_of_endpoint
+                            ? "rankcast compared its predictions with your running server."
+                            : "rankcast compared its predictions with real runs of its own engine."};
         page.figures = {{percent(band.median), "median error"},
                         {percent(band.p90), "90th percentile of the error"},
                         {with_commas(band.rows), "figures compared"}};

@@ -8,6 +8,7 @@
 #include "deployment/model_origin.hpp"
 #include "deployment/read_setup.hpp"
 #include "validate/commands.hpp"
+#include "validate/endpoint/endpoint_commands.hpp"
 #include "validate/this_host.hpp"
 
 namespace rankcast {
@@ -29,11 +30,15 @@ std::vector<Layout> read_layouts(const Settings& settings, const Model& model, c
                      "choose a smaller layout, since ranks that share a core or a GPU cannot be timed");
 }
 
-std::vector<Trial> read_loads(const Settings& settings, Backend backend) {
-    if (!has_any_of(settings, setting::section::load)) return usual_loads(backend);
+LoadSpec given_load(const Settings& settings) {
     LoadSpec load = load_spec(settings);
     load.count = settings[setting::num_prompts];  // the default of the other commands would take a CPU hours
-    return {{.name = "as given", .load = load}};
+    return load;
+}
+
+std::vector<Trial> read_loads(const Settings& settings, Backend backend) {
+    if (!has_any_of(settings, setting::section::load)) return usual_loads(backend);
+    return {{.name = "as given", .load = given_load(settings)}};
 }
 
 Validation validate_this_host(const Settings& settings, const ActivityLog& log) {
@@ -88,9 +93,18 @@ Validation validate_command(const Settings& settings, const ActivityLog& log) {
         append(validation.findings, warnings);
         return validation;
     }
+    if (settings.has(setting::endpoint)) {
+        for (const SettingId of_own_engine : std::initializer_list<SettingId>{
+                 setting::backend, setting::load_format, setting::threads, setting::rounds, setting::output_file}) {
+            if (settings.is_on_command_line(of_own_engine))
+                settings.refuse(of_own_engine, "this is for rankcast's own engine", "leave out this or --endpoint");
+        }
+        const bool has_load = has_any_of(settings, setting::section::load);
+        return validate_endpoint(settings, has_load ? std::optional(given_load(settings)) : std::nullopt, log);
+    }
     if (!settings.has(setting::backend))
         throw InputError("validate", "there is nothing to compare with",
-                         "give --backend cpu or cuda, or --measurements FILE");
+                         "give --endpoint URL, --backend cpu or cuda, or --measurements FILE");
     return validate_this_host(settings, log);
 }
 

@@ -49,6 +49,7 @@ struct Validation {
     std::optional<Calibration> calibration;
     std::optional<Scores> scores;  ///< of a table, as is the next
     std::string score_table;
+    bool is_of_endpoint = false;
 
     /// Of all rows; all zero for none.
     ErrorBand band() const;

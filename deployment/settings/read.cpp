@@ -46,6 +46,18 @@ void set_as_spelt(Settings& settings, const Spelling& spelling, const Field& val
                  source);
 }
 
+/// `validate` takes a server's settings only to describe one at --endpoint, but for those that its own engine has.
+bool needs_endpoint(Command command, const SettingRow& row, const Settings& settings) {
+    const std::array<SettingId, 9> always{setting::config, setting::model,   setting::topology,
+                                          setting::gpu,    setting::profile, setting::tp,
+                                          setting::pp,     setting::dp,      setting::json};
+    const bool is_of_server = row.info.commands.contains(Command::simulate) &&
+                              row.info.commands.contains(Command::calibrate) &&
+                              row.info.section != setting::section::load;
+    return command == Command::validate && !settings.has(setting::endpoint) && is_of_server &&
+           std::ranges::count(always, row.id) == 0;
+}
+
 void read_config_file(Command command, const Yaml& file, Settings& settings) {
     std::set<const SettingRow*> seen;
     for (const Yaml& entry : file.entries()) {
@@ -54,7 +66,10 @@ void read_config_file(Command command, const Yaml& file, Settings& settings) {
         const SettingRow& row = *spelling.row;
         if (row.id == setting::config) entry.refuse("one file cannot include another", "move its keys here");
         if (!seen.insert(&row).second) entry.refuse("this sets " + row.name + " a second time", "keep one of them");
-        if (!row.info.commands.contains(command)) continue;
+        // Or a file from someone else could have the user's key sent anywhere.
+        if (row.id == setting::endpoint)
+            entry.refuse("a file cannot name the server", "give --endpoint on the command line");
+        if (!row.info.commands.contains(command) || needs_endpoint(command, row, settings)) continue;
         for (const Field& value : values_in(entry, row))
             set_as_spelt(settings, spelling, value, Settings::Source::file);
     }
@@ -66,6 +81,10 @@ Settings read_settings(Command command, const std::vector<WrittenSetting>& given
     Settings settings;
     for (const auto& [name, value] : given)
         set_as_spelt(settings, spelling_of(command, value.part(name), "--"), value, Settings::Source::command_line);
+    for (const SettingRow& row : setting_rows()) {
+        if (settings.has(row.id) && needs_endpoint(command, row, settings))
+            settings.refuse(row.id, "this describes a running server", "add --endpoint, or leave it out");
+    }
     if (settings.has(setting::config))
         read_config_file(command, Yaml::read(settings[setting::config].path()), settings);
     add_launch_lines(command, settings);

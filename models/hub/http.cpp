@@ -1,11 +1,10 @@
 #include "models/hub/http.hpp"
 
-#include <curl/curl.h>
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "base/curl_library.hpp"
 #include "base/field.hpp"
 #include "base/text.hpp"
 #include "models/hub/variables.hpp"
@@ -13,31 +12,10 @@
 namespace rankcast {
 namespace {
 
-/// libcurl brings thirty libraries, which would slow the start of every command. So it is opened when first needed.
-template <class Function>
-Function* curl_function(const char* name) {
-    static void* const library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-    void* function = library != nullptr ? dlsym(library, name) : nullptr;
-    if (function == nullptr) {
-        throw HubFailure{HubFailure::Kind::unreachable, "it takes libcurl 7.87 or later to ask the Hub",
-                         "install the package libcurl4"};
-    }
-    return reinterpret_cast<Function*>(function);
-}
-
-struct Curl {
-    decltype(curl_easy_init)* init = curl_function<decltype(curl_easy_init)>("curl_easy_init");
-    decltype(curl_easy_cleanup)* cleanup = curl_function<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
-    decltype(curl_easy_setopt)* set = curl_function<decltype(curl_easy_setopt)>("curl_easy_setopt");
-    decltype(curl_easy_perform)* perform = curl_function<decltype(curl_easy_perform)>("curl_easy_perform");
-    decltype(curl_easy_getinfo)* info = curl_function<decltype(curl_easy_getinfo)>("curl_easy_getinfo");
-    decltype(curl_easy_header)* header = curl_function<decltype(curl_easy_header)>("curl_easy_header");
-    decltype(curl_easy_strerror)* explain = curl_function<decltype(curl_easy_strerror)>("curl_easy_strerror");
-};
-
-const Curl& curl() {
-    static const Curl functions;
-    return functions;
+const CurlLibrary& curl() {
+    if (const CurlLibrary* library = CurlLibrary::open()) return *library;
+    throw HubFailure{HubFailure::Kind::unreachable, "it takes libcurl 7.87 or later to ask the Hub",
+                     "install the package libcurl4"};
 }
 
 /// libcurl's longer message is not used, since it can quote a proxy's password.

@@ -57,26 +57,6 @@ Settings with_topology(const Settings& settings, const MeasuredFiles& files) {
                : described.with(setting::nodes, {std::to_string(nodes), "the logs' nodes"});
 }
 
-Calibration start_calibration(const Settings& settings) {
-    std::vector<std::string> assumptions;
-    Calibration calibration{read_cluster(settings, assumptions)};
-    for (GpuId gpu = 1; gpu < calibration.cluster.gpu_count(); ++gpu) {
-        if (calibration.cluster.gpu(gpu).sheet->name == calibration.gpu().name) continue;
-        settings.refuse(setting::topology, "a profile is for one kind of GPU", "calibrate each kind by itself");
-    }
-    CurveLibrary curves = built_in_curves();
-    calibration.engine = read_engine(settings, calibration.cluster, curves, assumptions);
-    for (const Profile& profile : read_profiles(settings)) {
-        if (profile.network()) calibration.network = profile.network();
-        if (profile.has_costs_for(calibration.engine) || !profile.engine()) continue;
-        profile.engine().value().refuse("a profile holds one engine's costs, so these would be lost",
-                                        "leave out --profile, or --engine and --engine-version");
-    }
-    calibration.curves = curves.for_gpu(calibration.gpu());
-    calibration.assumptions = assumptions;
-    return calibration;
-}
-
 Settings with_saved_layout(const BenchResult& result, const Settings& settings, const Cluster& cluster) {
     if (cluster.gpu_count() > 1 && result.layout.empty() && !settings.has(setting::launch) &&
         !settings.has_pools() && !settings.has(setting::tp) && !settings.has(setting::pp) &&
@@ -110,15 +90,6 @@ void require_one_model(const std::vector<BenchResult>& results) {
 
 bool names_model(const Settings& settings) {
     return settings.of_pool(PoolRole::decode).has(setting::model);
-}
-
-/// The server did run, so nothing that is found against its flags is an error.
-void take_remarks(const Remarks& remarks, Calibration& calibration) {
-    for (const std::string& assumption : remarks.assumptions) calibration.assume(assumption);
-    for (Finding finding : remarks.findings) {
-        finding.severity = Severity::warning;
-        if (std::ranges::count(calibration.findings, finding) == 0) calibration.findings.push_back(finding);
-    }
 }
 
 /// A server may go by any name, so another one is no error.
@@ -162,17 +133,49 @@ std::vector<Measurement> measurements_of(const BenchResult& result, const Settin
                                 rate->text)}};
         servers = read_servers(described.with(flag, *rate), remarks);
     }
-    if (servers.prefill && (servers.prefill->setup.engine.name != servers.main.setup.engine.name ||
-                            servers.prefill->setup.engine.runtime != servers.main.setup.engine.runtime)) {
-        throw InputError(result.place, "a profile holds one engine's costs, and the two pools' engines differ",
-                         "calibrate each engine on results of its own");
-    }
+    require_one_engine(servers, result.place);
     take_remarks(remarks, calibration);
     if (names_model(settings) && result.model) note_other_model(*result.model, servers.main.setup, calibration);
     return measurements_in(result, servers, lengths, calibration);
 }
 
 }  // namespace
+
+Calibration start_calibration(const Settings& settings) {
+    std::vector<std::string> assumptions;
+    Calibration calibration{read_cluster(settings, assumptions)};
+    for (GpuId gpu = 1; gpu < calibration.cluster.gpu_count(); ++gpu) {
+        if (calibration.cluster.gpu(gpu).sheet->name == calibration.gpu().name) continue;
+        settings.refuse(setting::topology, "a profile is for one kind of GPU", "calibrate each kind by itself");
+    }
+    CurveLibrary curves = built_in_curves();
+    calibration.engine = read_engine(settings, calibration.cluster, curves, assumptions);
+    for (const Profile& profile : read_profiles(settings)) {
+        if (profile.network()) calibration.network = profile.network();
+        if (profile.has_costs_for(calibration.engine) || !profile.engine()) continue;
+        profile.engine().value().refuse("a profile holds one engine's costs, so these would be lost",
+                                        "leave out --profile, or --engine and --engine-version");
+    }
+    calibration.curves = curves.for_gpu(calibration.gpu());
+    calibration.assumptions = assumptions;
+    return calibration;
+}
+
+void take_remarks(const Remarks& remarks, Calibration& calibration) {
+    for (const std::string& assumption : remarks.assumptions) calibration.assume(assumption);
+    for (Finding finding : remarks.findings) {
+        finding.severity = Severity::warning;
+        if (std::ranges::count(calibration.findings, finding) == 0) calibration.findings.push_back(finding);
+    }
+}
+
+void require_one_engine(const Servers& servers, const std::string& place) {
+    if (servers.prefill && (servers.prefill->setup.engine.name != servers.main.setup.engine.name ||
+                            servers.prefill->setup.engine.runtime != servers.main.setup.engine.runtime)) {
+        throw InputError(place, "a profile holds one engine's costs, and the two pools' engines differ",
+                         "calibrate each engine on results of its own");
+    }
+}
 
 Calibration calibrate_on_files(const Settings& given) {
     MeasuredFiles files = read_files(given.operands);

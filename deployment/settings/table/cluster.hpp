@@ -14,12 +14,12 @@ inline const auto prefill_server = declare(text("NAME"), {
     .help = "which of the servers in --launch, or in --prefill-launch, is the prefill pool"});
 inline const auto topology = declare(input("NAME"), {
     .name = "topology", .section = section::model,
-    .commands = commands::on_a_cluster + Commands{Command::run, Command::validate},
+    .commands = commands::on_a_cluster + Commands{Command::run},
     .help = "8xH100-SXM, 4xL4,3xL4+1xA10G@16GiB, or a file: YAML, `nvidia-smi topo -m`, NCCL XML or `rocm-smi "
             "--showtopo`",
     .example = "8xH100-SXM"});
 inline const auto gpu = declare(input("NAME"), {
-    .name = "gpu", .section = section::model, .commands = commands::on_a_cluster + Commands{Command::validate},
+    .name = "gpu", .section = section::model, .commands = commands::on_a_cluster,
     .help = "the GPU of a topology that does not name it: a built-in name or a data-sheet file"});
 inline const auto nodes = declare(integer(1, limits::gpus), {
     .name = "nodes", .section = section::model, .commands = commands::on_a_cluster,
@@ -30,7 +30,7 @@ inline const auto network_gbps = declare(text("RATE"), {
 inline const auto network = declare(text("KIND"), {
     .name = "network", .section = section::model, .commands = commands::on_a_cluster, .help = "ib, roce or tcp"});
 inline const auto profile = declare(input("FILE"), {
-    .name = "profile", .section = section::model, .commands = commands::serving + Commands{Command::validate},
+    .name = "profile", .section = section::model, .commands = commands::serving,
     .help = "your hardware's own numbers, from `rankcast calibrate`", .repeats = true});
 inline const auto env = declare(parsed_by<parse_variable>("K=V"), {
     .name = "env", .section = section::model, .commands = commands::serving_or_run,

@@ -14,14 +14,14 @@ namespace commands {
 using enum Command;
 inline constexpr Commands simulating{simulate, plan};
 inline constexpr Commands deploying{simulate, plan, check};
-/// `calibrate` is told how the server that it fits was set up.
-inline constexpr Commands serving = deploying + Commands{calibrate};
+/// `calibrate` and `validate` are told how the server that they measure was set up.
+inline constexpr Commands serving = deploying + Commands{calibrate, validate};
 /// These can be told of two pools. `plan` finds its own.
-inline constexpr Commands with_pools{simulate, check, calibrate};
+inline constexpr Commands with_pools{simulate, check, calibrate, validate};
 inline constexpr Commands serving_or_run = serving + Commands{run};
 inline constexpr Commands on_a_cluster = serving + Commands{topology};
 inline constexpr Commands with_a_load = deploying + Commands{run, validate};
-inline constexpr Commands with_a_model = serving + Commands{run, validate};
+inline constexpr Commands with_a_model = serving_or_run;
 inline constexpr Commands with_targets = simulating + Commands{run};
 inline constexpr Commands with_reports = deploying + Commands{validate};
 inline constexpr Commands timing{calibrate, validate};
@@ -43,6 +43,7 @@ inline constexpr std::string_view simulation = "Simulation";
 inline constexpr std::string_view records = "A hung job's records";
 inline constexpr std::string_view script = "Your own script (--env and --nodes apply to it)";
 inline constexpr std::string_view generation = "Generation";
+inline constexpr std::string_view endpoint = "A running server";
 inline constexpr std::string_view execution = "rankcast's own engine";
 inline constexpr std::string_view output = "Output";
 }  // namespace section

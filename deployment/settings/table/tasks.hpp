@@ -57,7 +57,7 @@ inline const auto max_runs = declare(integer(1, most_int), {
     .name = "max-runs", .section = section::script, .commands = {Command::check},
     .help = "how often the script may be run, once for each path through rankcast.choose", .default_text = "256"});
 inline const auto max_seconds = declare(number("SECONDS", 0.1, 1e6), {
-    .name = "max-seconds", .section = section::script, .commands = {Command::check},
+    .name = "max-seconds", .section = section::script, .commands = {Command::check, Command::calibrate, Command::validate},
     .help = "how long one run may take", .default_text = "300"});
 
 inline const auto prompt = declare(text("TEXT"), {
@@ -81,6 +81,13 @@ inline const auto ignore_eos = declare(toggle(), {
 inline const auto stream = declare(toggle(), {
     .name = "stream", .section = section::generation, .commands = {Command::run},
     .help = "print text as it is generated"});
+
+inline const auto endpoint = declare(text("URL"), {
+    .name = "endpoint", .section = section::endpoint, .commands = commands::timing,
+    .help = "an OpenAI-compatible server to measure, which --launch describes; its key is read from OPENAI_API_KEY"});
+inline const auto served_model_name = declare(text("NAME"), {
+    .name = "served-model-name", .section = section::endpoint, .commands = commands::timing,
+    .help = "which of its models, if it lists several"});
 
 inline const auto backend = declare(choice<Backend>("NAME", backend_names), {
     .name = "backend", .section = section::execution, .commands = commands::timing + Commands{Command::run},
