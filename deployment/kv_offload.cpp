@@ -30,8 +30,8 @@ double asked_blocks(const Setup& setup, const Layout& layout, const Replica& rep
                              : line_number(setup, "hicache-ratio").value_or(sglang_default_ratio) *
                                    replica.scheduler.kv_blocks;
     }
-    // LMCache's own server sets its size.
-    if (line_value(setup, "kv-offloading-backend") == "lmcache") return 0;
+    // LMCache's own server sets its size, and a pool's one connector is that to the other pool.
+    if (line_value(setup, "kv-offloading-backend") == "lmcache" || setup.role != PoolRole::whole) return 0;
     return line_number(setup, "kv-offloading-size").value_or(0) * gibibyte / layout.replica_ranks() / block_bytes;
 }
 
@@ -39,8 +39,9 @@ double asked_blocks(const Setup& setup, const Layout& layout, const Replica& rep
 double load_block_s(const Cluster& cluster, const Layout& layout, const Replica& replica) {
     std::map<Link, double> bytes_by_link;
     for (int rank = 0; rank < layout.replica_ranks(); ++rank) {
+        const StageMemory& stage = replica.memory[rank / layout.tp];
         for (const Link& link : cluster.links_from_host(replica.gpus[rank]))
-            bytes_by_link[link] += static_cast<double>(replica.memory[rank / layout.tp].kv_block);
+            bytes_by_link[link] += static_cast<double>(stage.kv_block);
     }
     double longest_s = 0;
     for (const auto& [link, bytes] : bytes_by_link) longest_s = std::max(longest_s, bytes / link.bytes_per_s);

@@ -35,7 +35,8 @@ TEST_CASE("a manifest, given back to --launch, gives the same figures") {
          "LeaderWorkerSet"},
         {"8xH100-SXM", "--model Qwen3-32B --engine trtllm --tp 4 --dp 2 --no-enable-prefix-caching", "IMAGE"},
         {"8xH100-SXM",
-         "--model Qwen3-32B --prefill-tp 2 --prefill-replicas 2 --decode-tp 4 --prefill-max-num-seqs 3",
+         "--model Qwen3-32B --prefill-tp 2 --prefill-replicas 2 --decode-tp 4 --prefill-max-num-seqs 3 "
+         "--kv-offload-gb 99",
          "-prefill"},
         {"8xH100-SXM", "--model Qwen3-32B --engine sglang --prefill-tp 2 --decode-tp 2 --decode-replicas 3",
          "-decode"},

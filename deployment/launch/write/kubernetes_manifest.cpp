@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "deployment/launch/read/translation_state.hpp"
 #include "deployment/launch/write/launch_line.hpp"
 
 namespace rankcast {

@@ -94,11 +94,13 @@ void write_plain_settings(LineDraft& draft) {
 /// vLLM's size is in GiB for all of a replica's ranks, and SGLang's in whole GB for each.
 void write_kv_offload(LineDraft& draft) {
     const std::optional<double> gib = draft.settings.find(setting::kv_offload_gb);
+    // vLLM's flag would take the place of the connector between the pools.
+    if (draft.pool) draft.dropped_keys.insert({"kv-offloading-size", "kv-offloading-backend"});
     if (!gib) return;
     draft.dropped_keys.insert({"kv-offloading-size", "kv-offloading-backend", "enable-hierarchical-cache",
                                "hicache-size", "hicache-ratio"});
-    if (*gib == 0 || draft.pool == PoolRole::decode) return;
-    if (draft.engine == "vllm" && draft.release_takes("--kv-offloading-size")) {
+    if (*gib == 0 || draft.pool == PoolRole::decode || !draft.setup.caches_prefixes()) return;
+    if (draft.engine == "vllm" && !draft.pool && draft.release_takes("--kv-offloading-size")) {
         draft.words.push_back(fmt::format("--kv-offloading-size {} --kv-offloading-backend native",
                                           *gib * draft.layout.replica_ranks()));
     } else if (draft.engine == "sglang" && draft.release_takes("--hicache-size")) {
