@@ -156,8 +156,8 @@ void refuse_unsupported_options(const Config& config, const Model& model, const 
             fmt::format("the engine runs {} with a sliding window in all layers or in none", model.family),
             "set it to false, or give sliding_window and set max_window_layers to 0");
     if (model.weights.bits < 16)
-        config.refuse("quantization_config", "the engine does not run quantised weights",
-                      "use the model's 16-bit checkpoint");
+        config.refuse("quantization_config", "the engine runs no quantised weights but FP8",
+                      "use the model's 16-bit or FP8 checkpoint");
     if (config.text_or("hidden_act", "silu") != "silu")
         config.refuse("hidden_act", "the engine's MLP uses silu only", "use another model");
     if (model.mlp_bias) config.refuse("mlp_bias", "the engine's MLP has no biases", "use another model");
@@ -166,6 +166,15 @@ void refuse_unsupported_options(const Config& config, const Model& model, const 
 }
 
 }  // namespace
+
+Model with_fp8_widened(Model model) {
+    if (model.weights.dtype != WeightDtype::fp8) return model;
+    model.weights = model.plain_weights();
+    model.formats.clear();
+    model.output_head_format = plain_format;
+    model.kv_quantizer = KvQuantizer::none;
+    return model;
+}
 
 Numerics read_numerics(const Config& config, const Model& model) {
     const ForwardRules& rules = forward_rules_of(config, model);

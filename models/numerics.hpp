@@ -16,6 +16,9 @@ struct Numerics {
     bool normalizes_expert_shares = false;  ///< over a token's chosen experts, and not over all
 };
 
+/// The engine widens FP8 weights as it loads them. Any other format stays, for `read_numerics` to refuse.
+Model with_fp8_widened(Model model);
+
 /// Refuses, by name, a model that the forward pass would not compute rightly.
 Numerics read_numerics(const Config& config, const Model& model);
 

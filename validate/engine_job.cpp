@@ -83,7 +83,7 @@ Job engine_job(const Settings& settings) {
     RunOptions options = run_options(settings);
     const bool has_dummy_weights = settings.find(setting::load_format) == LoadFormat::dummy;
     const ModelSource source = find_checkpoint(settings[setting::model], has_dummy_weights);
-    Model model = read_model(source.config);
+    Model model = with_fp8_widened(read_model(source.config));
     model.name = source.name;
     const Deployment deployment = resolve_on_this_host(settings, model);
     // Whoever's scheduling it follows, the kernels and their memory are our own.

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "engine/forward/fp8_matrix.hpp"
 #include "engine/forward/safetensors.hpp"
 #include "engine/forward/weight_store.hpp"
 #include "models/load.hpp"
@@ -37,7 +38,7 @@ std::vector<std::string> weight_files(const std::string& folder) {
 
 class Checkpoint final : public WeightStore {
 public:
-    Checkpoint(const std::string& folder, const Model& model) {
+    Checkpoint(const std::string& folder, const Model& model) : format_(model.weights) {
         for (const std::string& path : weight_files(folder)) files_.emplace_back(path);
         for (const TensorSpec& tensor : all_tensors(model)) found_[tensor.name] = find(tensor, folder);
         refuse_contradictions(folder, model);
@@ -59,7 +60,8 @@ public:
     void read(const TensorSpec& tensor, Extent rows, Extent columns, std::byte* out) const override {
         const Found& found = found_.at(tensor.name);
         const std::size_t value_bytes = bytes_per_value(found.dtype);
-        for (std::size_t row = 0; row < static_cast<std::size_t>(rows.count); ++row) {
+        if (found.fp8) found.fp8->widen(rows, columns, out);
+        for (std::size_t row = 0; !found.fp8 && row < static_cast<std::size_t>(rows.count); ++row) {
             std::memcpy(out + row * columns.count * value_bytes,
                         found.data + ((rows.first + row) * tensor.columns + columns.first) * value_bytes,
                         columns.count * value_bytes);
@@ -75,6 +77,7 @@ private:
     struct Found {
         StoredDtype dtype = StoredDtype::bf16;
         const std::byte* data = nullptr;
+        std::optional<Fp8Matrix> fp8;  ///< which is read as `dtype`
     };
 
     /// Tensors that the config would leave unread, although they would change the result.
@@ -98,7 +101,7 @@ private:
         // Many checkpoints store a tied head twice. A head that was trained apart differs from its first row on.
         const Found stored = find(head, folder);
         const Found& tied = found_.at(embedding_tensor(model).name);
-        if (stored.dtype != tied.dtype ||
+        if (stored.fp8 || tied.fp8 || stored.dtype != tied.dtype ||
             std::memcmp(stored.data, tied.data, std::size_t{1} * model.hidden * bytes_per_value(tied.dtype)) != 0) {
             throw InputError(folder, "config.json ties the embeddings, but lm_head.weight differs from them",
                              "set tie_word_embeddings to false");
@@ -106,8 +109,6 @@ private:
     }
 
     Found find(const TensorSpec& wanted, const std::string& folder) const {
-        const std::map<std::string, StoredDtype> dtypes{
-            {"BF16", StoredDtype::bf16}, {"F16", StoredDtype::f16}, {"F32", StoredDtype::f32}};
         std::vector<std::uint64_t> shape{static_cast<std::uint64_t>(wanted.columns)};
         if (wanted.kind == TensorSpec::Kind::matrix) shape.insert(shape.begin(), wanted.rows);
         const std::string fix = "use the config.json and the weights of one and the same model";
@@ -116,20 +117,36 @@ private:
             if (entry == file.tensors().end()) continue;
             const SafetensorsFile::Tensor& tensor = entry->second;
             const std::string place = file.path() + ": " + wanted.name;
-            if (!dtypes.contains(tensor.dtype))
+            const bool is_fp8 = tensor.dtype == "F8_E4M3" && wanted.kind == TensorSpec::Kind::matrix;
+            if (!tensor.plain_dtype() && !is_fp8)
                 throw InputError(place, "its dtype is " + in_quotes(tensor.dtype),
-                                 "use a BF16, F16 or F32 checkpoint");
+                                 "use a BF16, F16, F32 or FP8 (E4M3) checkpoint");
             if (tensor.shape != shape) {
                 throw InputError(place,
                                  fmt::format("its shape is [{}], but config.json implies [{}]",
                                              fmt::join(tensor.shape, ", "), fmt::join(shape, ", ")),
                                  fix);
             }
-            return {dtypes.at(tensor.dtype), tensor.data};
+            Found found{tensor.plain_dtype().value_or(StoredDtype::f32), tensor.data};
+            if (is_fp8) found.fp8.emplace(wanted, tensor.data, scales_of(wanted, place), format_, place);
+            return found;
         }
         throw InputError(folder, fmt::format("the tensor {} is missing", wanted.name), fix);
     }
 
+    /// Despite its name, `weight_scale_inv` also multiplies.
+    const SafetensorsFile::Tensor& scales_of(const TensorSpec& matrix, const std::string& place) const {
+        for (const SafetensorsFile& file : files_) {
+            for (const char* ending : {"_scale", "_scale_inv"}) {
+                if (const auto entry = file.tensors().find(matrix.name + ending); entry != file.tensors().end())
+                    return entry->second;
+            }
+        }
+        throw InputError(place, "it is in FP8, and has neither weight_scale nor weight_scale_inv",
+                         "download the model again");
+    }
+
+    Quantization format_;
     std::vector<SafetensorsFile> files_;
     std::map<std::string, Found> found_;
     mutable std::size_t resident_bytes_ = 0;

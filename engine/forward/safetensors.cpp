@@ -47,6 +47,12 @@ bool is_tensor_entry(const json& entry) {
 
 }  // namespace
 
+std::optional<StoredDtype> SafetensorsFile::Tensor::plain_dtype() const {
+    if (dtype == "BF16") return StoredDtype::bf16;
+    if (dtype == "F16") return StoredDtype::f16;
+    return dtype == "F32" ? std::optional(StoredDtype::f32) : std::nullopt;
+}
+
 SafetensorsFile::SafetensorsFile(std::string path) : path_(std::move(path)) {
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(path_, error);

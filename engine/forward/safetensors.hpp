@@ -4,8 +4,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "engine/device/device.hpp"
 
 namespace rankcast {
 
@@ -16,6 +19,9 @@ public:
         std::string dtype;
         std::vector<std::uint64_t> shape;
         const std::byte* data = nullptr;
+
+        /// If a device can read it as it is.
+        std::optional<StoredDtype> plain_dtype() const;
     };
 
     explicit SafetensorsFile(std::string path);

@@ -25,6 +25,7 @@ public:
 };
 
 /// Maps the folder's safetensors files, and refuses them unless they hold all of the model's tensors rightly.
+/// `model` is as its config has it, with the size of any FP8 blocks.
 std::unique_ptr<WeightStore> open_checkpoint(const std::string& folder, const Model& model);
 
 /// BF16 values that depend only on the seed, the tensor's name and their place in it, and so not on the layout.

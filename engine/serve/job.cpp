@@ -165,8 +165,8 @@ Job prepare_job(const JobSpec& spec) {
     };
     Job job{spec.model};
     job.numerics = read_numerics(source.config, job.model);
-    job.weights =
-        spec.has_dummy_weights ? make_dummy_weights(spec.options.seed) : open_checkpoint(source.folder, job.model);
+    job.weights = spec.has_dummy_weights ? make_dummy_weights(spec.options.seed)
+                                         : open_checkpoint(source.folder, read_model(source.config));
     job.assignment = spec.assignment;
     job.scheduler = spec.scheduler;
     job.options = spec.options;

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
 
@@ -155,8 +156,7 @@ DENSE_LAYOUTS = ["--tp 1", "--tp 2", "--tp 4 --pp 2"]
 EXPERT_LAYOUTS = ["--tp 1", "--tp 2 --dp 2 --couple-replicas", "--tp 2 --pp 2 --dp 2 --enable-expert-parallel"]
 
 
-@pytest.mark.parametrize("name", TINY_MODELS)
-def test_tiny_random_model(name, tmp_path):
+def tiny_model(name):
     family, dtype, settings = TINY_MODELS[name]
     sizes = {"hidden_size": 96, "intermediate_size": 136, "num_hidden_layers": 3, "vocab_size": 333}
     heads = {"num_attention_heads": 8, "num_key_value_heads": 2, "max_position_embeddings": 256}
@@ -166,12 +166,68 @@ def test_tiny_random_model(name, tmp_path):
     # The library starts biases at 0 and norms at 1, which would hide a mistake in either.
     for parameter_name, parameter in model.named_parameters():
         parameter.data.normal_(1 if "norm" in parameter_name else 0, 0.15)
-    model.to(dtype).save_pretrained(tmp_path, max_shard_size="200KB")
-    model = load(tmp_path, torch.float32)
+    return model.to(dtype)
 
+
+def check_layouts(name, model, folder):
     prompts = [torch.randint(333, (length,)).tolist() for length in (1, 17, 90)]
     flags = [word for prompt in prompts for word in ("--prompt-token-ids", ",".join(map(str, prompt)))]
     flags += ["--dtype", "float32", "--output-len", 8, "--max-num-batched-tokens", 40]
-    for layout in EXPERT_LAYOUTS if "num_experts_per_tok" in settings else DENSE_LAYOUTS:
-        tokens, logits = run_with_logits(tmp_path, tmp_path, *flags, *layout.split())
+    for layout in EXPERT_LAYOUTS if "num_experts_per_tok" in TINY_MODELS[name][2] else DENSE_LAYOUTS:
+        tokens, logits = run_with_logits(folder, folder, *flags, *layout.split())
         np.testing.assert_allclose(logits, reference_logits(model, prompts, tokens), atol=2e-4)
+
+
+@pytest.mark.parametrize("name", TINY_MODELS)
+def test_tiny_random_model(name, tmp_path):
+    tiny_model(name).save_pretrained(tmp_path, max_shard_size="200KB")
+    check_layouts(name, load(tmp_path, torch.float32), tmp_path)
+
+
+def in_fp8(matrix, block):
+    """The stored values and scales, and what they stand for. Blocks at the edges are short."""
+    rows, columns = (side or whole for side, whole in zip(block, matrix.shape, strict=True))
+    scales = torch.nn.functional.max_pool2d(matrix.abs()[None], (rows, columns), ceil_mode=True)[0] / 448
+    spread = scales.repeat_interleave(rows, 0).repeat_interleave(columns, 1)[: matrix.shape[0], : matrix.shape[1]]
+    values = (matrix / spread).to(torch.float8_e4m3fn)
+    return values, scales.reshape(()) if block == (None, None) else scales, values.float() * spread
+
+
+def save_in_fp8(name, folder, block, scale_name, quantization):
+    """Returns `transformers`' model with the widened weights."""
+    tiny_model(name).float().save_pretrained(folder)
+    weights = folder / "model.safetensors"
+    widened = safetensors.torch.load(weights.read_bytes())
+    stored = dict(widened)
+    for key in [key for key in widened if key.endswith("_proj.weight")]:
+        stored[key], stored[key + scale_name], widened[key] = in_fp8(widened[key], block)
+    safetensors.torch.save_file(widened, weights, {"format": "pt"})
+    model = load(folder, torch.float32)
+    weights.unlink()  # the model may still map it
+    safetensors.torch.save_file(stored, weights)
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"quantization_config": quantization}))
+    return model
+
+
+@pytest.mark.parametrize(
+    ("name", "block", "scale_name"),
+    [
+        ("llama", (None, None), "_scale"),
+        ("qwen3", (1, None), "_scale"),
+        ("qwen3", (16, 2), "_scale_inv"),
+        ("qwen3-moe", (None, None), "_scale"),
+        ("qwen3-moe", (2, 10), "_scale_inv"),
+    ],
+)
+def test_fp8_checkpoint(name, block, scale_name, tmp_path):
+    quantization = {"quant_method": "fp8"} | ({"weight_block_size": block} if all(block) else {})
+    check_layouts(name, save_in_fp8(name, tmp_path, block, scale_name, quantization), tmp_path)
+
+
+@pytest.mark.parametrize(("scale_name", "words"), [("_scale_inv", "its scales' shape"), ("_gain", "has neither")])
+def test_fp8_without_fitting_scales_is_refused(scale_name, words, tmp_path):
+    save_in_fp8("llama", tmp_path, (16, 16), scale_name, {"quant_method": "fp8", "weight_block_size": [32, 32]})
+    done = subprocess.run([PROGRAM, "run", "--model", tmp_path, "--prompt-token-ids", "1"], capture_output=True)
+    assert done.returncode == 2
+    assert words in done.stderr.decode()
