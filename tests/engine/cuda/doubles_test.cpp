@@ -191,8 +191,14 @@ TEST_CASE("the tests fail without any one of the kernels' barriers", "[faults]")
     CHECK(barriers.size() >= 6);
     for (const std::string& barrier : barriers) {
         CAPTURE(barrier);
-        CHECK(test_with_fault("no-barrier-" + barrier, barrier.starts_with("decode") ? "decode*" : "[kernels]")
-                  .status != 0);
+        const Finished finished =
+            test_with_fault("no-barrier-" + barrier, barrier.starts_with("decode") ? "decode*" : "[kernels]");
+        CHECK(finished.status != 0);
+        // It is the comparison of that kernel's values with the reference's that fails, and not the program.
+        const char* comparison = barrier.starts_with("sampling") ? "CHECK( actual[row] =="
+                                 : barrier.starts_with("values") ? "gpu().add_and_norm("
+                                                                 : "< attention_tolerance";
+        CHECK_THAT(finished.output, has(comparison) && has("with expansion"));
     }
 }
 
