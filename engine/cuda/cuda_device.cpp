@@ -16,6 +16,10 @@
 namespace rankcast::cuda {
 namespace {
 
+/// Decode attention splits contexts until it has this many blocks, which is enough reads in flight to fill the bus.
+constexpr int decode_blocks_per_multiprocessor = 6;
+constexpr int most_splits = 64;
+
 /// Row-major. A gate's rows are followed by those of its up-projection.
 struct GpuWeight final : Weight {
     GpuWeight(int row_count, int column_count)
@@ -152,9 +156,9 @@ public:
 
     void gated_matmul(const Buffer& in, const Weight& gate_and_up, int rows, Buffer& out) override {
         const auto& weight = static_cast<const GpuWeight&>(gate_and_up);
-        Product product = product_of(in, weight, nullptr, rows, gates_and_ups_);
-        product.gated_out = rows_of(out, rows, weight.rows / 2);
-        products_.multiply(product);
+        products_.multiply(product_of(in, weight, nullptr, rows, gates_and_ups_));
+        stream_.run(launch_swiglu, rows,
+                    {gates_and_ups_.data(), weight.rows / 2, rows_of(out, rows, weight.rows / 2)});
     }
 
     void rotate_and_store(Buffer& qkv, const Buffer* query_scale, const Buffer* key_scale, float epsilon,

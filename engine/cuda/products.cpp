@@ -164,16 +164,7 @@ void Products::multiply(const Product& product) {
     // Planning loads kernels, which may block until the GPU is idle, and the GPU may be waiting for another rank.
     if (plans.count() < product.most_rows) stream_.wait_until_idle();
     while (plans.count() < product.most_rows) plans.plan(with_rows(plans.count() + 1));
-    if (product.rows == 1 && product.inputs % vector_values == 0) {
-        const int outputs = product.outputs / (product.gated_out != nullptr ? 2 : 1);
-        return stream_.run(
-            launch_row_product, outputs,
-            {product.in, product.weight, product.bias, outputs, product.inputs, product.gated_out != nullptr,
-             product.gated_out != nullptr ? product.gated_out : product.out});
-    }
     plans.multiply(with_rows(product.rows));
-    if (product.gated_out != nullptr)
-        stream_.run(launch_swiglu, product.rows, {product.out, product.outputs / 2, product.gated_out});
 }
 
 void Products::plan(const TiledProduct& product) {

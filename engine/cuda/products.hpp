@@ -20,8 +20,6 @@ struct Product {
     const Bf16* weight = nullptr;
     const Bf16* bias = nullptr;  ///< may be null
     Bf16* out = nullptr;
-    /// If it is given, the outputs are gates and then up-projections. This gets their SwiGLU, and `out` is scratch.
-    Bf16* gated_out = nullptr;
 };
 
 /// Products of one shape, whose matrices lie where three tables in the GPU's memory say, on 16-byte boundaries.
@@ -35,7 +33,7 @@ struct TiledProduct {
     Bf16* const* outs = nullptr;
 };
 
-/// Matrix products, with sums in float32. All are cuBLASLt's but those of a single row.
+/// Matrix products by cuBLASLt, with sums in float32.
 class Products {
 public:
     explicit Products(const Stream& stream);

@@ -40,17 +40,6 @@ struct JoinedMean {
         top = new_top;
     }
 
-    /// Each of `lanes` neighbours gets the join of all theirs. The whole warp must call it.
-    template <int lanes>
-    __device__ __forceinline__ void join_lanes() {
-        const float new_top = reduce_lanes<lanes>(top, Larger{});
-        const float shrink = fast_exp2(top - new_top);
-#pragma unroll
-        for (float& sum : sums.values) sum = reduce_lanes<lanes>(sum * shrink, Add{});
-        total = reduce_lanes<lanes>(total * shrink, Add{});
-        top = new_top;
-    }
-
     __device__ __forceinline__ Floats<vector_values> mean() const {
         Floats<vector_values> means = sums;
 #pragma unroll
@@ -112,9 +101,8 @@ __device__ __forceinline__ void join_warps(const AttendInParts& job, const Decod
 /// A block takes one part of one decode's context, for up to 16 heads that share a KV head: they are the rows of
 /// the fragments. Its warps take the pages in turn, and each always has keys or values on their way.
 template <int size>
-__global__ void __launch_bounds__(warps* warp_lanes, size > 128 ? 2 : decode_blocks_per_multiprocessor)
-    decode_attention(const AttendInParts job) {
-    admit_next_kernel();
+__global__ void __launch_bounds__(warps* warp_lanes) decode_attention(const AttendInParts job) {
+    follow_previous_kernel();
     auto& memory = granted_memory<DecodeMemory<size>>();
     const AttentionLayout& layout = job.attend.layout;
     const int row_index = job.attend.step.decode_rows[blockIdx.x];
@@ -140,23 +128,18 @@ __global__ void __launch_bounds__(warps* warp_lanes, size > 128 ? 2 : decode_blo
             fetch_page(to, from, layout.head_size, layout.head_size, context.begin - start, part_end - start);
         close_copy_group();
     };
-    constexpr int stride = warps * page_rows;
     int start = part_start + warp_index() * page_rows;
     const Bf16* page = page_at(start);
     const Bf16* queries =
         job.attend.qkv + std::int64_t{row_index} * qkv_values(layout) + first_head * layout.head_size;
-    // Only as far as the L2 cache: the kernel before may yet write a page, even one that another sequence shares.
-    if (start < part_end) warm_cache_with(page, 2 * page_values(layout));
-    if (start + stride < part_end) warm_cache_with(page_at(start + stride), 2 * page_values(layout));
-    await_previous_kernel();
     if (warp_index() == 0) fetch_page(memory.queries, queries, layout.head_size, layout.head_size, 0, heads);
     fetch(own.pages.keys, page, start);
     fetch(own.pages.values, page + page_values(layout), start);
     await_copy_groups<1>();
     __syncthreads();
-    WarpAttention<size, 1> attention(memory.queries, layout.head_size);
+    WarpAttention<size> attention(memory.queries, layout.head_size);
 
-    for (; start < part_end; start += stride) {
+    for (constexpr int stride = warps * page_rows; start < part_end; start += stride) {
         page = page_at(start + stride);
         await_copy_groups<1>();
         __syncwarp();
@@ -181,31 +164,21 @@ __global__ void __launch_bounds__(warps* warp_lanes, size > 128 ? 2 : decode_blo
     join_warps(job, memory, row_index, first_head, heads);
 }
 
-/// The lanes that share the parts of one vector of output, so that all their reads are on their way at once.
-constexpr int joining_lanes = 8;
-constexpr int joining_block_values = warps * warp_lanes / joining_lanes * vector_values;
-
+/// A thread a vector of one decode's output.
 __global__ void join_parts(const AttendInParts job) {
-    admit_next_kernel();
+    follow_previous_kernel();
     const AttentionLayout& layout = job.attend.layout;
+    const int item = (static_cast<int>(blockIdx.y) * warp_lanes + thread_index()) * vector_values;
+    if (item >= layout.heads * layout.head_size) return;
     const int row = job.attend.step.decode_rows[blockIdx.x];
     const int parts = Context(job.attend.step.rows[row], job).parts;
-    const int item =
-        static_cast<int>(blockIdx.y) * joining_block_values + thread_index() / joining_lanes * vector_values;
-    // Lanes past the last head must still join their warp's shuffles.
-    const int head = min(item / layout.head_size, layout.heads - 1);
     const int column = item % layout.head_size;
-    await_previous_kernel();
+    const float* partial = partial_of(job, item / layout.head_size, 0);
     JoinedMean joined;
-#pragma unroll
-    for (int turn = 0; turn < most_splits / joining_lanes; ++turn) {
-        const int part = turn * joining_lanes + thread_index() % joining_lanes;
-        const float* partial = partial_of(job, head, min(part, parts - 1));
-        joined.add(partial + column, partial[layout.head_size] + (part < parts ? 0 : no_score));
-    }
-    joined.join_lanes<joining_lanes>();
-    if (thread_index() % joining_lanes == 0 && item < layout.heads * layout.head_size)
-        store(output_of(job.attend, row, 0) + item, joined.mean());
+#pragma unroll 8
+    for (int part = 0; part < parts; ++part, partial += partial_floats(layout.head_size))
+        joined.add(partial + column, partial[layout.head_size]);
+    store(output_of(job.attend, row, 0) + item, joined.mean());
 }
 
 }  // namespace
@@ -218,8 +191,8 @@ cudaError_t launch_decode_attention(const Queue& queue, int decodes, const Atten
                                                                                       warps * warp_lanes, job);
     });
     if (status != cudaSuccess || job.splits == 1) return status;
-    const dim3 joining_grid(decodes, parts_of(layout.heads * layout.head_size, joining_block_values));
-    return launch<join_parts>(queue, joining_grid, warps * warp_lanes, job);
+    const dim3 joining_grid(decodes, parts_of(layout.heads * layout.head_size, warp_lanes * vector_values));
+    return launch<join_parts>(queue, joining_grid, warp_lanes, job);
 }
 
 }  // namespace rankcast::cuda

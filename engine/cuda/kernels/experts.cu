@@ -138,8 +138,9 @@ __global__ void sum_experts(const MixExperts job) {
                 first + index < mixture.experts_per_token ? choices[first + index] : ExpertChoice{-1, 0, 0};
 #pragma unroll
         for (int index = 0; index < reads_at_once; ++index)
-            outputs[index] =
-                batch[index].own_expert >= 0 ? read_once(slot_of(job, batch[index]) + own_column()) : uint4{};
+            outputs[index] = batch[index].own_expert >= 0
+                                 ? *reinterpret_cast<const uint4*>(slot_of(job, batch[index]) + own_column())
+                                 : uint4{};
 #pragma unroll
         for (int index = 0; index < reads_at_once; ++index) {
             const Floats<vector_values> values = widened(outputs[index]);

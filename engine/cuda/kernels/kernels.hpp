@@ -92,18 +92,6 @@ struct Swiglu {
 };
 cudaError_t launch_swiglu(const Queue& queue, int rows, const Swiglu& job);
 
-/// The product of one row, which takes as long as reading the weight. `inputs` is a whole number of vectors.
-struct RowProduct {
-    const Bf16* in;
-    const Bf16* weight;
-    const Bf16* bias;  ///< may be null
-    int outputs;
-    int inputs;
-    bool is_gated;  ///< the weight has `outputs` gates and then as many up-projections, which SwiGLU joins
-    Bf16* out;
-};
-cudaError_t launch_row_product(const Queue& queue, int outputs, const RowProduct& job);
-
 /// The attention kernels copy 16 bytes at a time, and hold a head in registers.
 inline constexpr int head_size_multiple = vector_values;
 inline constexpr int largest_head_size = 256;
@@ -138,9 +126,6 @@ cudaError_t launch_prefill_attention(const Queue& queue, int tiles, const Attend
 
 /// A page for each warp of a block.
 inline constexpr int least_split_tokens = 4 * page_tokens;
-inline constexpr int most_splits = 64;
-/// Contexts are split until there are this many blocks, which is as many as run at once.
-inline constexpr int decode_blocks_per_multiprocessor = 4;
 
 /// Contexts are cut into at most `splits` parts each. With more than one, the parts' results pass through
 /// `partials`, which holds `partial_floats(head_size)` for each part of each head of each decode.

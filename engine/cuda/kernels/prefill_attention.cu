@@ -14,13 +14,9 @@ struct Tiles {
     Page<size> values[tile_warps];
 };
 
-/// The sums of the largest heads leave few registers for queries.
-template <int size>
-using TileAttention = WarpAttention<size, size == largest_head_size ? 1 : size / page_rows>;
-
 /// Goes through `page`, so that the stores are 16 bytes wide.
 template <int size>
-__device__ __forceinline__ void write_rows(const TileAttention<size>& attention, Page<size>& page, int rows,
+__device__ __forceinline__ void write_rows(const WarpAttention<size>& attention, Page<size>& page, int rows,
                                            const AttentionLayout& layout, Bf16* out) {
     attention.finish(
         [&](int row, int column, float value, float next_value) {
@@ -71,7 +67,7 @@ __global__ void __launch_bounds__(tile_warps* warp_lanes) prefill_attention(cons
     fetch(tiles.keys, page, tile_start);
     await_copy_groups<0>();
     __syncwarp();
-    TileAttention<size> attention(tiles.queries[warp], layout.head_size);
+    WarpAttention<size> attention(tiles.queries[warp], layout.head_size);
 
     for (; tile_start < end; tile_start += tile_keys) {
         await_copy_groups<0>();

@@ -27,11 +27,9 @@ __device__ __forceinline__ void rotate(Floats<count>& lows, Floats<count>& highs
 /// A thread holds both halves of its pairs, so it can turn them in place.
 template <int count>
 __global__ void rotate_and_store(const RotateAndStore job) {
-    admit_next_kernel();
+    follow_previous_kernel();
     const AttentionLayout& layout = job.layout;
     const StepRow row = job.step.rows[blockIdx.x];
-    const BlockId block = job.step.blocks[row.table + row.position / page_tokens];
-    await_previous_kernel();
     const int head = static_cast<int>(blockIdx.y) * block_heads + thread_index() / head_lanes;
     const bool is_query = head < layout.heads;
     const bool is_value = head >= layout.heads + layout.kv_heads;
@@ -49,6 +47,7 @@ __global__ void rotate_and_store(const RotateAndStore job) {
 
     Bf16* slot = nullptr;
     if (!is_query) {
+        const BlockId block = job.step.blocks[row.table + row.position / page_tokens];
         slot = job.cache + page_offset(layout, block, (head - layout.heads) % layout.kv_heads) +
                (is_value ? page_values(layout) : 0) + row.position % page_tokens * layout.head_size;
     }

@@ -83,7 +83,8 @@ __global__ void swiglu(const Swiglu job) {
     const Floats<count> gates = load<count>(in);
     Floats<count> ups = load<count>(in + job.width);
 #pragma unroll
-    for (int index = 0; index < count; ++index) ups[index] *= silu(gates[index]);
+    for (int index = 0; index < count; ++index)
+        ups[index] *= __fdividef(gates[index], 1 + fast_exp2(-log2_e * gates[index]));
     store(job.out + start_of_own_row(job.width) + column, ups);
 }
 

@@ -27,19 +27,6 @@ __device__ __forceinline__ int warp_index() {
     return thread_index() / warp_lanes;
 }
 
-/// The first statement of a kernel that has nothing to read ahead.
-__device__ __forceinline__ void follow_previous_kernel() {
-    admit_next_kernel();
-    await_previous_kernel();
-}
-
-/// A warp starts to bring `count` values to the L2 cache.
-__device__ __forceinline__ void warm_cache_with(const Bf16* values, int count) {
-    constexpr int line_values = 64;
-    for (int index = lane_index() * line_values; index < count; index += warp_lanes * line_values)
-        warm_line(values + index);
-}
-
 template <int count>
 struct Floats {
     float values[count];
@@ -84,10 +71,6 @@ __device__ __forceinline__ float sum_of_squares(const Floats<count>& floats) {
 #pragma unroll
     for (const float value : floats.values) sum += value * value;
     return sum;
-}
-
-__device__ __forceinline__ float silu(float gate) {
-    return __fdividef(gate, 1 + fast_exp2(-log2_e * gate));
 }
 
 struct Add {

@@ -12,9 +12,6 @@ namespace rankcast::cuda {
 inline constexpr int page_rows = 16;
 static_assert(page_rows == page_tokens);
 
-/// Finite, since a row may see no key in a page, and infinity less infinity is NaN.
-inline constexpr float no_score = -1e30F;
-
 template <class Launch>
 cudaError_t with_rounded_head_size(const AttentionLayout& layout, const Launch& launch_with) {
     if (layout.head_size <= 64) return launch_with(std::integral_constant<int, 64>());
@@ -66,8 +63,8 @@ struct Scores {
     }
 };
 
-/// One warp's online softmax for 16 queries. Their first `held_slices` slices of 16 values stay in registers.
-template <int size, int held_slices>
+/// One warp's online softmax for 16 queries, in registers.
+template <int size>
 class WarpAttention {
 public:
     /// `queries` must stay as they are.
@@ -167,6 +164,10 @@ public:
 
 private:
     static constexpr int slices = size / page_rows;
+    /// The sums of the largest heads leave few registers, so their other queries are read again each time.
+    static constexpr int held_slices = size == largest_head_size ? 1 : slices;
+    /// Finite, since a row may see no key in a page, and infinity less infinity is NaN.
+    static constexpr float no_score = -1e30F;
 
     /// This lane's row of a 16 x 16 slice whose quarters go in the order of a left operand's.
     static __device__ __forceinline__ const Bf16* down_then_across(const Page<size>& page, int slice) {

@@ -183,8 +183,6 @@ TEST_CASE("products, SwiGLU and embeddings match the reference on ragged shapes"
     check_products(21, 83, 136, StoredDtype::bf16);
     check_products(2, 2056, 24, StoredDtype::bf16);
     check_products(3, 259, 8, StoredDtype::bf16);
-    check_products(1, 7, 8, StoredDtype::bf16);
-    check_products(1, 10, 2312, StoredDtype::bf16);
 }
 
 TEST_CASE("SwiGLU stays finite for huge gates", "[kernels]") {
@@ -267,7 +265,6 @@ TEST_CASE("the kernels match the reference at the sizes of real models", "[.larg
     check_attention({16, 1, 64, 512}, {1100}, {1100, 1}, true);
     check_attention({2, 1, 128}, {4500}, {4499}, false);
     check_attention({8, 2, 256}, {900, 77}, {900, 333, 1}, true);
-    check_products(1, 4096, 14'336, StoredDtype::bf16);
     check_mixture({512, 256, 128, 8, true, 0, 128, 4200}, {1, 2, 8, 64, 300, 4200});
     check_mixture({2048, 768, 16, 4, false, 4, 6, 200}, {1, 40, 200}, 6);
 }

@@ -21,35 +21,12 @@ __device__ __forceinline__ Storage& granted_memory() {
     return *reinterpret_cast<Storage*>(granted);
 }
 
-/// Lets the next kernel's blocks be placed, once all of this kernel's have been.
-__device__ __forceinline__ void admit_next_kernel() {
+/// A kernel's first statement. It waits for the results of the kernel before, and then lets the next be
+/// placed. No pointer may be `__restrict__`, or its loads could be moved above the wait.
+__device__ __forceinline__ void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+    asm volatile("griddepcontrol.wait;\ngriddepcontrol.launch_dependents;" ::: "memory");
 #endif
-}
-
-/// Before this a thread writes no global memory, and reads only what no kernel of the step writes. No pointer may
-/// be `__restrict__`, or its loads could be moved above the wait.
-__device__ __forceinline__ void await_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-/// 16 bytes that a step reads once, and so should not push anything out of a cache. As a read of constant memory
-/// (`.nc`), the assembler would move it below the wait for the previous kernel.
-__device__ __forceinline__ uint4 read_once(const Bf16* from) {
-    uint4 vector;
-    asm volatile("ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(vector.x), "=r"(vector.y), "=r"(vector.z), "=r"(vector.w)
-                 : "l"(__cvta_generic_to_global(from))
-                 : "memory");
-    return vector;
-}
-
-/// Starts to bring the 128 bytes around an address to the L2 cache, where later writes also go.
-__device__ __forceinline__ void warm_line(const Bf16* address) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
 }
 
 /// Rounds both to the nearest BF16.

@@ -30,8 +30,7 @@ void* shared_bytes(std::size_t size, bool is_granted);
 cudaError_t launch_blocks(const Queue& queue, dim3 grid, int threads, int granted_bytes,
                           const std::function<void()>& kernel);
 
-inline void admit_next_kernel() {}
-void await_previous_kernel();
+void follow_previous_kernel();
 void start_copy(Bf16* to, const Bf16* from, bool is_real);
 void close_copy_group();
 void finish_copy_groups(int unfinished);
@@ -93,15 +92,6 @@ Storage& shared_memory() {
 template <class Storage>
 Storage& granted_memory() {
     return *static_cast<Storage*>(shared_bytes(sizeof(Storage), true));
-}
-
-inline uint4 read_once(const Bf16* from) {
-    return *reinterpret_cast<const uint4*>(from);
-}
-
-/// A read, so that AddressSanitizer sees an address outside any buffer.
-inline void warm_line(const Bf16* address) {
-    static_cast<void>(*static_cast<const volatile std::uint16_t*>(&address->bits));
 }
 
 template <int unfinished>

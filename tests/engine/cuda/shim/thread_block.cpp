@@ -123,13 +123,9 @@ void run_block(std::span<Thread> block, bool is_reversed) {
             thread.state = Thread::State::ready;
         }
     }
-    // If none waited, the kernel could end before the one before it, and the next would not wait for that.
-    const bool must_follow = blockIdx.x + blockIdx.y + blockIdx.z == 0;
-    const auto is_tidy = [&](const Thread& thread) {
-        return (thread.has_followed || !must_follow) && thread.copies.empty();
-    };
+    const auto is_tidy = [](const Thread& thread) { return thread.has_followed && thread.copies.empty(); };
     require(std::all_of(block.begin(), block.end(), is_tidy),
-            "the first block follows the previous kernel, and a thread awaits its copies");
+            "a thread follows the previous kernel, and awaits its copies");
 }
 
 void require_shared_vector(const Bf16* address) {
@@ -214,13 +210,12 @@ void* shared_bytes(std::size_t size, bool is_granted) {
     return shared.data();
 }
 
-void await_previous_kernel() {
+void follow_previous_kernel() {
     own_thread().has_followed = true;
 }
 
 void start_copy(Bf16* to, const Bf16* from, bool is_real) {
     require_shared_vector(to);
-    if (!own_thread().has_followed) require(false, "a copy follows the previous kernel");
     if (reinterpret_cast<std::uintptr_t>(from) % copy_bytes != 0)
         require(false, "a copy's source is aligned to 16 bytes");
     std::memset(to, 0xFF, copy_bytes);
