@@ -104,10 +104,23 @@ int Load::longest_prompt_tokens() const {
     return longest;
 }
 
+double Load::mean_prompt_tokens() const {
+    double total = 0;
+    for (const LoadRequest& request : *requests) total += request.prompt_tokens;
+    return total / size();
+}
+
 double Load::mean_output_tokens() const {
     double total = 0;
     for (const LoadRequest& request : *requests) total += request.output_tokens;
     return total / size();
+}
+
+bool Load::has_one_length() const {
+    const auto lengths = [](const LoadRequest& request) {
+        return std::pair(request.prompt_tokens, request.output_tokens);
+    };
+    return std::ranges::adjacent_find(*requests, std::not_equal_to(), lengths) == requests->end();
 }
 
 bool Load::has_conversations() const {
@@ -125,6 +138,10 @@ Request Load::request(RequestId id) const {
             given.prefix < 0 ? nullptr : &(*prefixes)[given.prefix],
             given.held_turns > 0 || is_held ? std::optional(id - given.held_turns) : std::nullopt,
             is_held && (*requests)[id + 1].prompt_tokens < given.total_tokens()};
+}
+
+Load Load::first(int count) const {
+    return size() <= count ? *this : with_requests(*this, {requests->begin(), requests->begin() + count});
 }
 
 Load Load::thinned_to(int count) const {

@@ -48,8 +48,10 @@ struct Load {
     double arrival_s(int index) const { return (*requests)[index].arrival / requests_per_s; }
     int longest_request_tokens() const;
     int longest_prompt_tokens() const;
+    double mean_prompt_tokens() const;
     double mean_output_tokens() const;
     bool has_next_turn(RequestId id) const { return id + 1 < size() && (*requests)[id + 1].turn > 0; }
+    bool has_one_length() const;
     bool has_conversations() const;
     /// Whether any request starts with tokens of another.
     bool shares_tokens() const { return prefixes != nullptr || has_conversations(); }
@@ -67,6 +69,8 @@ struct Load {
     /// that all requests have stays the same; others are new in each round, or every later round would be cached
     /// whole.
     Load repeated_to(int count) const;
+    /// At most `count` requests, from its start.
+    Load first(int count) const;
     /// At most `count` requests, evenly spread over the load, each by itself.
     Load thinned_to(int count) const;
     /// Without the requests that are longer than `tokens` in that pool. A prefill pool gives each only one new

@@ -13,25 +13,7 @@ StepPrices::StepPrices(const Deployment& pool)
       drafter_(Drafter::of(pool.setup->speculation, pool.setup->model, pool.layout.split())) {
     if (drafter_) draft_options_ = kernel_options(pool, drafter_->model, drafter_->split);
     options_.cache_index_bits = draft_options_.cache_index_bits = 1;
-    count_operations();
-}
-
-void StepPrices::count_operations() {
-    const std::vector<Program> programs = pool_.compile();
-    for (int stage = 0; stage < pool_.layout.pp; ++stage) {
-        // The serving loop follows the first wait, and holds one forward pass.
-        bool is_serving = false;
-        int times = 1;
-        for (const Instruction& instruction : programs[std::size_t{1} * stage * pool_.layout.tp].instructions) {
-            const Op& op = instruction.op;
-            is_serving |= op.kind == OpKind::wait;
-            if (op.kind == OpKind::repeat) times = op.layers;
-            if (instruction.control == Control::next_layer) times = 1;
-            const bool takes_time = op.kind == OpKind::compute || op.communicator == Communicator::experts ||
-                                    (op.payload != Payload::none && op.kind != OpKind::receive);
-            if (is_serving && takes_time) operations_.push_back({op, stage, times});
-        }
-    }
+    for (int stage = 0; stage < pool.layout.pp; ++stage) operations_.push_back(pass_operations(pool, stage));
 }
 
 std::vector<double> StepPrices::seconds(const std::vector<BatchHeader>& headers, const EngineCosts& costs,
@@ -52,22 +34,15 @@ std::vector<double> StepPrices::seconds(const std::vector<BatchHeader>& headers,
     all.reserve(headers.size());
     for (const BatchHeader& header : headers) {
         double gpu_s = 0;
-        for (const CountedOp& counted : operations_) gpu_s += counted.times * operation_s(counted, header);
+        for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
+            for (const auto& [op, times] : operations_[stage])
+                gpu_s +=
+                    times * price_operation(op, stages_[stage], *stages_[stage].distinct.front(), header).total_s();
+        }
         const double host_s = costs.host_s(header, pool_.layout.replica_ranks(), stream_interval_);
         all.push_back(std::max(host_s, host_s * exposed_share + gpu_s));
     }
     return all;
-}
-
-double StepPrices::operation_s(const CountedOp& counted, const BatchHeader& header) const {
-    const Op& op = counted.op;
-    const StageCost& stage = stages_[counted.stage];
-    const KernelCost& kernels = *stage.distinct.front();
-    if (op.kind == OpKind::compute) return stage.compute(kernels, op.kernel, header).total_s();
-    if (op.communicator == Communicator::experts)
-        return stage.experts->price(op.collective, kernels, header).total_s();
-    if (op.count(header) == 0) return 0;
-    return (op.kind == OpKind::send ? stage.to_next_stage : stage.collectives).cost.of(op, header).total_s();
 }
 
 }  // namespace rankcast

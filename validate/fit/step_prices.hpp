@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sim/cost/deployment_cost.hpp"
+#include "sim/cost/pass_operations.hpp"
 
 namespace rankcast {
 
@@ -19,19 +20,10 @@ public:
                                 const GpuCurves& curves);
 
 private:
-    struct CountedOp {
-        Op op;
-        int stage = 0;
-        int times = 1;
-    };
-
-    void count_operations();
-    double operation_s(const CountedOp& counted, const BatchHeader& header) const;
-
     Deployment pool_;
     EngineRelease engine_;
     int stream_interval_;
-    std::vector<CountedOp> operations_;
+    std::vector<std::vector<CountedOp>> operations_;  ///< by stage
     std::vector<StageCost> stages_;
     KernelCost::Options options_;
     std::optional<Drafter> drafter_;
