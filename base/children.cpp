@@ -63,12 +63,11 @@ public:
 
     int input() const { return input_; }
 
-    /// Appends what is ready to this job's result. True once the child has ended.
-    bool read_into(std::vector<std::string>& results) {
-        std::string& bytes = results[index_];
+    /// Takes what is ready. Once the child has ended, it sets this job's result and returns true.
+    bool read_into(std::vector<std::optional<std::string>>& results) {
         std::array<char, 65536> chunk{};
         const int size = checked(static_cast<int>(read(input_, chunk.data(), chunk.size())), "read");
-        bytes.append(chunk.data(), size);
+        bytes_.append(chunk.data(), size);
         if (size > 0) return false;
 
         int status = 0;
@@ -76,30 +75,47 @@ public:
         pid_ = 0;
         if (WIFSIGNALED(status))
             throw std::runtime_error(fmt::format("a simulation died: {}", strsignal(WTERMSIG(status))));
-        if (WEXITSTATUS(status) != 0) throw std::runtime_error(bytes);
+        if (WEXITSTATUS(status) != 0) throw std::runtime_error(bytes_);
+        results[index_] = std::move(bytes_);
         return true;
     }
 
 private:
     std::size_t index_;
+    std::string bytes_;
     pid_t pid_ = 0;
     int input_ = -1;
 };
 
+void block_interrupts() {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_BLOCK, &interrupt, nullptr);
+}
+
 }  // namespace
 
-std::vector<std::string> run_in_children(std::size_t count, const std::function<std::string(std::size_t)>& job,
-                                         const std::function<void()>& on_finished) {
+std::vector<std::optional<std::string>> run_in_children_until(const std::function<bool()>& should_stop,
+                                                              std::size_t count,
+                                                              const std::function<std::string(std::size_t)>& job,
+                                                              const std::function<void()>& on_finished) {
+    constexpr int asking_interval_ms = 50;
     const int cores = static_cast<int>(allowed_cores().size());
-    std::vector<std::string> results(count);
+    std::vector<std::optional<std::string>> results(count);
     std::list<Child> children;
     for (std::size_t started = 0; started < count || !children.empty();) {
+        if (should_stop && should_stop()) break;
         for (; started < count && std::ssize(children) < cores; ++started) {
-            children.emplace_back(started, [&] { return job(started); });
+            children.emplace_back(started, [&] {
+                if (should_stop) block_interrupts();
+                return job(started);
+            });
         }
         std::vector<pollfd> inputs;
         for (const Child& child : children) inputs.push_back({child.input(), POLLIN, 0});
-        if (poll(inputs.data(), inputs.size(), -1) < 0 && errno != EINTR) checked(-1, "poll");
+        if (poll(inputs.data(), inputs.size(), should_stop ? asking_interval_ms : -1) < 0 && errno != EINTR)
+            checked(-1, "poll");
         auto child = children.begin();
         for (const pollfd& input : inputs) {
             const bool has_ended = input.revents != 0 && child->read_into(results);
@@ -107,6 +123,14 @@ std::vector<std::string> run_in_children(std::size_t count, const std::function<
             if (has_ended && on_finished) on_finished();
         }
     }
+    return results;
+}
+
+std::vector<std::string> run_in_children(std::size_t count, const std::function<std::string(std::size_t)>& job,
+                                         const std::function<void()>& on_finished) {
+    std::vector<std::string> results;
+    for (std::optional<std::string>& result : run_in_children_until({}, count, job, on_finished))
+        results.push_back(std::move(result).value_or(""));
     return results;
 }
 

@@ -53,7 +53,7 @@ ProgramSpec read_program_spec(const Settings& settings) {
         settings.refuse(setting::nodes, "the ranks cannot be shared equally among the nodes",
                         "give a number that divides --world");
     spec.max_runs = settings[setting::max_runs];
-    spec.max_seconds = settings[setting::max_seconds];
+    spec.max_seconds = settings.find(setting::max_seconds).value_or(spec.max_seconds);
     return spec;
 }
 
@@ -71,8 +71,8 @@ CheckResult check_script(const Settings& settings) {
 
 void refuse_flags_for_a_script(const Settings& settings) {
     for (const SettingRow& row : setting_rows()) {
-        const bool is_for_a_script =
-            row.info.section == setting::section::script || row.id == setting::trace_output;
+        const bool is_for_a_script = row.info.section == setting::section::script ||
+                                     row.id == setting::max_seconds || row.id == setting::trace_output;
         if (is_for_a_script && settings.is_on_command_line(row.id))
             settings.refuse(row.id, "this is for a script, and none is checked",
                             "add --program FILE.py, or leave it out");

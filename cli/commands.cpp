@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "cli/plan_console.hpp"
 #include "deployment/launch/write/kubernetes_manifest.hpp"
 #include "deployment/topology_command.hpp"
 #include "engine/device/gpu.hpp"
@@ -19,14 +20,6 @@ namespace rankcast {
 namespace {
 
 /// Only on a terminal: in a log, redrawing would be noise.
-void show_progress(std::string_view phase, std::size_t done, std::size_t total) {
-    constexpr std::size_t width = 30;
-    if (isatty(STDERR_FILENO) == 0) return;
-    fmt::print(stderr, "\r\x1b[K");
-    if (done < total)
-        fmt::print(stderr, "[{:<{}}] {} {}/{}", std::string(width * done / total, '#'), width, phase, done, total);
-}
-
 void show_activity(const std::string& activity) {
     fmt::print(stderr, "{}\n", activity);
 }
@@ -64,8 +57,15 @@ Outcome with_manifest(Outcome outcome, const std::optional<Deployment>& deployme
 }
 
 Outcome answer_plan(const Settings& settings) {
-    const PlanResult result = plan_command(settings, show_progress);
-    return shared_and_printed(result, result.verdict(), settings);
+    const PlanResult result = [&] {
+        PlanConsole console;
+        return plan_command(settings, console.watcher());
+    }();
+    Outcome outcome = shared_and_printed(result, result.verdict(), settings);
+    if (!settings.has(setting::manifest)) return outcome;
+    return with_manifest(
+        outcome, result.has_winner() ? std::optional(result.layouts.front().started(result.request)) : std::nullopt,
+        settings);
 }
 
 Outcome answer_simulate(const Settings& settings) {

@@ -1,2 +1,2 @@
 # validate/ and report/ add their sources to this, since the three use the same headers and templates.
-rankcast_library(rankcast_commands COLD FOLDERS . PUBLIC rankcast_check rankcast_sim)
+rankcast_library(rankcast_commands COLD FOLDERS . PUBLIC rankcast_check rankcast_screen)

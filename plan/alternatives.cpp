@@ -2,28 +2,34 @@
 
 #include <fmt/format.h>
 
-#include "base/map_in_children.hpp"
-#include "plan/shape_survey.hpp"
+#include "plan/layout_screen.hpp"
+#include "plan/pool_split.hpp"
+#include "plan/search_jobs.hpp"
 
 namespace rankcast {
 namespace {
 
-/// The highest rate of one of the layout's DP groups.
-PlannedLayout one_group_under(PlanRequest request, const PlannedLayout& best) {
-    request.setup = best.setup(request);
-    request.load_is_given = false;
-    request.spare_groups = 0;
-    request.groups = 1;
-    request.fixed_dp = 1;
-    Layout group = best.layout.one_group();
-    group.dp = best.layout.dp_group_replicas();
-    return survey_shape(request, group, static_cast<int>(group.gpus())).front();
+/// The layout's verdict and highest rate by the screen, with the limits that it has.
+PlannedLayout screened_under(const PlanRequest& request, PlannedLayout planned) {
+    const Deployment deployment = planned.deployment(request);
+    // None of the changes bears on the protocol, whose check is the dearest.
+    if (!planned.take_check(check_deployment(deployment, request.checks.hazards, std::nullopt).exploration))
+        return planned;
+    if (planned.prefill) {
+        planned = screen_pools(request, planned);
+    } else {
+        StepTables tables;
+        planned.max_request_rate = LayoutScreen(request, deployment, tables).max_rate_per_s({});
+    }
+    if (planned.max_request_rate == 0) planned.verdict = Verdict::misses_targets;
+    return planned;
 }
 
 }  // namespace
 
 std::vector<Alternative> weigh_alternatives(const PlannedLayout& best, const PlanRequest& request,
-                                            const Settings& settings, const RequestReader& read_request) {
+                                            const Settings& settings, const RequestReader& read_request,
+                                            SearchControl& control) {
     const Setup& setup = *request.setup;
     std::vector<Alternative> candidates;
     std::vector<PlanRequest> requests{request};
@@ -46,15 +52,17 @@ std::vector<Alternative> weigh_alternatives(const PlannedLayout& best, const Pla
     if (candidates.empty()) return {};
 
     // The first is the winner itself, so that a gain compares two searches of one kind.
-    const auto groups = map_in_children<PlannedLayout>(
-        requests.size(), [&](std::size_t index) { return one_group_under(requests[index], best); });
+    const auto screened =
+        control.map<PlannedLayout>("weighing alternatives", requests.size(),
+                                   [&](std::size_t index) { return screened_under(requests[index], best); });
+    if (screened.size() < requests.size()) return {};
     std::vector<Alternative> alternatives;
-    for (std::size_t index = 0; index < candidates.size() && groups.front().max_request_rate > 0; ++index) {
-        const PlannedLayout& changed = groups[index + 1];
+    for (std::size_t index = 0; index < candidates.size() && screened.front().max_request_rate > 0; ++index) {
+        const PlannedLayout& changed = screened[index + 1];
         if (changed.verdict != Verdict::ok && changed.verdict != Verdict::misses_targets) continue;
         Alternative& alternative = alternatives.emplace_back(candidates[index]);
         alternative.verdict = changed.reported_verdict();
-        alternative.gain = changed.max_request_rate / groups.front().max_request_rate - 1;
+        alternative.gain = changed.max_request_rate / screened.front().max_request_rate - 1;
         alternative.max_request_rate = best.max_request_rate * (1 + alternative.gain);
     }
     return alternatives;

@@ -24,6 +24,7 @@ using RequestReader = std::function<PlanRequest(const Settings&)>;
 /// Tries each on the layout and batch limits of `best`, which meets the targets. Those that cannot run are left
 /// out.
 std::vector<Alternative> weigh_alternatives(const PlannedLayout& best, const PlanRequest& request,
-                                            const Settings& settings, const RequestReader& read_request);
+                                            const Settings& settings, const RequestReader& read_request,
+                                            SearchControl& control);
 
 }  // namespace rankcast

@@ -10,8 +10,6 @@
 namespace rankcast {
 namespace {
 
-constexpr int steady_requests_per_replica = 1000;
-
 /// A router that looks at its replicas would deal a burst out blindly, before any of them had ended a request.
 bool routes_by_state(const Deployment& deployment) {
     const std::vector<const Deployment*> pools = deployment.pools();
@@ -125,12 +123,7 @@ bool a_burst_shows_headroom(const Deployment& deployment, const Load& load, doub
     return false;
 }
 
-}  // namespace
-
-Load steady_load(const Deployment& deployment, const Load& load) {
-    return repeated_afresh(deployment, load, steady_requests_per_replica * deployment.layout.dp);
-}
-
+/// Sends the steady load as fast as it is taken: all at once, or from enough clients to keep every queue filled.
 Simulation flood(const Deployment& deployment, const Load& load, const SimulationOptions& options) {
     Load flooding = steady_load(deployment, load).at_rate(all_at_once);
     if (routes_by_state(deployment)) {
@@ -141,16 +134,11 @@ Simulation flood(const Deployment& deployment, const Load& load, const Simulatio
     return simulate(deployment, flooding, {.plays_contention = options.plays_contention});
 }
 
-double measure_capacity_per_s(const Deployment& deployment, const Load& load, const SimulationOptions& options) {
-    return settled_capacity(deployment, load, options, flood(deployment, load, options).figures.value().metrics)
-        .steady_per_s;
-}
-
 /// Taking the difference of two floods leaves out the end of each, when only the longest requests still run. The
 /// floods grow until that end is a small part of them, because until then those requests have not built up to their
 /// share of the batch.
-Capacity settled_capacity(const Deployment& deployment, const Load& load, const SimulationOptions& options,
-                          Metrics flooded) {
+double settled_capacity_per_s(const Deployment& deployment, const Load& load, const SimulationOptions& options,
+                              Metrics flooded) {
     const int most_requests = std::max(100'000, 20 * steady_requests_per_replica * deployment.layout.dp);
     constexpr double settled_ratio = 1.2;
     constexpr double negligible_share = 0.01;
@@ -172,10 +160,20 @@ Capacity settled_capacity(const Deployment& deployment, const Load& load, const 
         flooded = longer;
     }
     capacity_per_s /= load.accepted_share;
-    if (most_stages(deployment) == 1) return {capacity_per_s, capacity_per_s};
-    return {paced_capacity_per_s(deployment, repeated_afresh(deployment, load, flooded.completed), options,
-                                 capacity_per_s),
-            capacity_per_s};
+    if (most_stages(deployment) == 1) return capacity_per_s;
+    return paced_capacity_per_s(deployment, repeated_afresh(deployment, load, flooded.completed), options,
+                                capacity_per_s);
+}
+
+}  // namespace
+
+Load steady_load(const Deployment& deployment, const Load& load) {
+    return repeated_afresh(deployment, load, steady_requests_per_replica * deployment.layout.dp);
+}
+
+double measure_capacity_per_s(const Deployment& deployment, const Load& load, const SimulationOptions& options) {
+    return settled_capacity_per_s(deployment, load, options,
+                                  flood(deployment, load, options).figures.value().metrics);
 }
 
 std::optional<double> offered_per_s(const Load& load, const Settings& settings) {
@@ -242,7 +240,7 @@ std::optional<Finding> find_overload(const Deployment& deployment, const Load& l
     if (!flooded.figures || taken_per_s(load, flooded.figures->metrics) >= most_stages(deployment) * *rate_per_s)
         return std::nullopt;
     if (auto overload = prefill_overload(*flooded.figures)) return overload;
-    const double capacity_per_s = settled_capacity(deployment, load, {}, flooded.figures->metrics).steady_per_s;
+    const double capacity_per_s = settled_capacity_per_s(deployment, load, {}, flooded.figures->metrics);
     return *rate_per_s > capacity_per_s ? std::optional(overload_finding(*rate_per_s, capacity_per_s))
                                         : std::nullopt;
 }

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <span>
-#include <tuple>
 
 #include "plan/bill.hpp"
 #include "plan/capacity.hpp"
@@ -32,10 +31,7 @@ bool carries_load_with(Luck luck, const PlannedLayout& planned, const PlanReques
 
 /// Any error in one copy is also in the others, so fewer of them cannot serve more.
 bool has_fewer_of_same(const PlannedLayout& rival, const PlannedLayout& best) {
-    const auto one_copy = [](const Layout& layout) {
-        return std::tuple(layout.tp, layout.pp, layout.dp_group_replicas(), layout.expert_parallel);
-    };
-    return !rival.prefill && !best.prefill && one_copy(rival.layout) == one_copy(best.layout) &&
+    return !rival.prefill && !best.prefill && has_same_dp_groups(rival.layout, best.layout) &&
            rival.layout.dp < best.layout.dp;
 }
 

@@ -3,29 +3,29 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/map_in_children.hpp"
-#include "plan/batch_limits.hpp"
 #include "plan/bill.hpp"
 #include "plan/close_calls.hpp"
+#include "plan/leaders.hpp"
+#include "plan/pool_split.hpp"
+#include "plan/search_jobs.hpp"
 #include "plan/shape_survey.hpp"
 
 namespace rankcast {
 namespace {
 
-/// Deep pipelines take longest to search, so they start first. A fixed layout that is too large stays, to be
-/// rejected with its reason.
+/// A fixed layout that is too large stays, to be rejected with its reason.
 std::vector<Layout> uncoupled_shapes_of(const PlanRequest& request, int all_gpus) {
     const int gpus = all_gpus / request.fixed_replicas().value_or(1);
     std::vector<Layout> shapes;
     for (int pp = request.fixed_pp.value_or(std::max(1, gpus / request.fixed_tp.value_or(1)));
          pp >= request.fixed_pp.value_or(1); --pp) {
         for (int tp = request.fixed_tp.value_or(1); tp <= request.fixed_tp.value_or(std::max(1, gpus / pp)); ++tp)
-            shapes.push_back({tp, pp});
+            shapes.push_back({tp, pp, request.fixed_replicas().value_or(1)});
     }
     return shapes;
 }
 
-/// Each is one layout, since all its replicas share the experts. Unless the user fixes them, they have no pipeline,
+/// Each is one DP group, whose replicas share the experts. Unless the user fixes them, they have no pipeline,
 /// and the ranks divide the experts evenly.
 std::vector<Layout> coupled_shapes_of(const PlanRequest& request, int gpus, bool is_insisted_on) {
     const Model& model = request.setup->model;
@@ -59,71 +59,65 @@ std::vector<Layout> shapes_of(const PlanRequest& request, int gpus) {
     return shapes;
 }
 
-void rank_layouts(std::vector<PlannedLayout>& layouts, const PlanRequest& request) {
-    std::sort(layouts.begin(), layouts.end(),
-              [&](const auto& a, const auto& b) { return is_better(a, b, request); });
-}
-
-/// A gain of less than this is within the search's own precision, and not worth a deployment that is harder to run.
 void put_simplest_first(std::vector<PlannedLayout>& ranked, const PlanRequest& request) {
-    constexpr double nearly = 1.03;
     const PlannedLayout& best = ranked.front();
     if (best.verdict != Verdict::ok) return;
     const auto is_nearly_best = [&](const PlannedLayout& planned) {
-        if (planned.verdict != Verdict::ok || planned.bound != best.bound || !planned.is_simulated_whole)
+        if (planned.verdict != Verdict::ok || planned.bound != best.bound || !planned.is_simulated_whole())
             return false;
-        if (!request.load_is_given) return planned.max_request_rate * nearly >= best.max_request_rate;
-        return planned.gpus() == best.gpus() && planned.tpot_ms(request) <= best.tpot_ms(request) * nearly;
+        if (!request.load_is_given) return planned.max_request_rate * least_gain >= best.max_request_rate;
+        return planned.gpus() == best.gpus() && planned.tpot_ms(request) <= best.tpot_ms(request) * least_gain;
     };
     const auto effort = [&](const PlannedLayout& planned) {
-        return std::tuple(!is_nearly_best(planned), planned.token_budget || planned.max_sequences,
-                          planned.layout.pp > 1, Bill::of(planned, request).nodes);
+        return std::tuple(!is_nearly_best(planned),
+                          !planned.limits.are_defaults() || !planned.prefill_limits.are_defaults(),
+                          planned.layout.pp > 1, planned.prefill.has_value(), Bill::of(planned, request).nodes);
     };
     const auto simplest = std::ranges::min_element(ranked, {}, effort);
     if (is_nearly_best(*simplest)) std::rotate(ranked.begin(), simplest, simplest + 1);
 }
 
-/// The first few layouts, and in a search for the highest rate those that a whole simulation could bring to the
-/// top.
-bool is_leader(const std::vector<PlannedLayout>& ranked, std::size_t place, const PlanRequest& request) {
-    constexpr std::size_t fewest_leaders = 3;
-    constexpr std::size_t most_leaders = 8;
-    constexpr double within_reach = 0.7;
-    if (place >= std::min(most_leaders, ranked.size()) || ranked[place].verdict != Verdict::ok) return false;
-    const double best_rate = ranked.front().max_request_rate;
-    return place < fewest_leaders ||
-           (!request.load_is_given && ranked[place].max_request_rate >= within_reach * best_rate);
-}
-
-std::vector<PlannedLayout> plan_within(int gpus, const PlanRequest& request, const PlanProgress& progress) {
-    const std::vector<Layout> shapes = shapes_of(request, gpus / (1 + request.spare_groups));
-    std::size_t done = 0;
-    progress("searching shapes", done, shapes.size());
+std::vector<PlannedLayout> plan_within(int gpus, const PlanRequest& request, SearchControl& control) {
+    const std::vector<std::vector<Layout>> families =
+        shape_families(request, shapes_of(request, gpus / (1 + request.spare_groups)));
     std::vector<PlannedLayout> layouts;
-    for (const auto& surveyed : map_in_children<std::vector<PlannedLayout>>(
-             shapes.size(), [&](std::size_t index) { return survey_shape(request, shapes[index], gpus); },
-             [&] { progress("searching shapes", ++done, shapes.size()); })) {
+    // Half of any time limit is kept, so that the answer is a simulated one.
+    for (const auto& surveyed : control.part(0.5).map<std::vector<PlannedLayout>>(
+             "screening layouts", families.size(),
+             [&](std::size_t index) { return survey_shapes(request, families[index], gpus); })) {
         append(layouts, surveyed);
     }
+    simulate_leaders(layouts, request, gpus, control);
+    return layouts;
+}
 
-    // A whole simulation can move a leader up or down the list, so this repeats until the leaders stay.
-    for (done = 0;;) {
-        rank_layouts(layouts, request);
-        std::vector<std::size_t> unproven;
-        for (std::size_t place = 0; is_leader(layouts, place, request); ++place) {
-            if (!layouts[place].is_simulated_whole) unproven.push_back(place);
-        }
-        if (unproven.empty()) return layouts;
-        const std::size_t total = done + unproven.size();
-        progress("simulating the best layouts", done, total);
-        const auto proven = map_in_children<PlannedLayout>(
-            unproven.size(), [&](std::size_t index) { return simulate_whole(request, layouts[unproven[index]]); },
-            [&] { progress("simulating the best layouts", ++done, total); });
-        for (std::size_t index = 0; index < unproven.size(); ++index) layouts[unproven[index]] = proven[index];
+/// The fewest GPUs that carry a load are found among the small layouts, so a large cluster is opened up by halves.
+std::vector<PlannedLayout> plan_without_pools(const PlanRequest& request, SearchControl& control) {
+    constexpr int first_gpus = 32;
+    const auto all_gpus = static_cast<int>(request.setup->gpus.size());
+    for (int gpus = request.load_is_given ? first_gpus * (1 + request.spare_groups) : all_gpus;; gpus *= 2) {
+        std::vector<PlannedLayout> layouts = plan_within(std::min(gpus, all_gpus), request, control);
+        const bool is_carried =
+            !layouts.empty() && layouts.front().verdict == Verdict::ok && layouts.front().gpus() <= gpus;
+        if (is_carried || gpus >= all_gpus || control.must_stop()) return layouts;
     }
 }
 
 }  // namespace
+
+int dp_groups_of(const Layout& layout) {
+    return layout.dp / layout.dp_group_replicas();
+}
+
+Layout with_dp_groups(Layout layout, int groups) {
+    layout.dp = groups * layout.dp_group_replicas();
+    if (layout.expert_parallel || layout.couples_replicas) layout.groups = groups;
+    return layout;
+}
+
+bool has_same_dp_groups(const Layout& first, const Layout& second) {
+    return with_dp_groups(first, 1) == with_dp_groups(second, 1);
+}
 
 bool PlannedLayout::take_check(const Exploration& checked) {
     bound = implied_verdict(checked.findings);
@@ -134,27 +128,34 @@ bool PlannedLayout::take_check(const Exploration& checked) {
 }
 
 Layout PlannedLayout::with_spares() const {
-    Layout all = layout;
-    all.dp += spare_groups * layout.dp_group_replicas();
-    if (layout.expert_parallel || layout.couples_replicas) all.groups += spare_groups;
-    return all;
+    return with_dp_groups(layout, dp_groups_of(layout) + spare_groups);
+}
+
+std::optional<Layout> PlannedLayout::prefill_with_spares() const {
+    return prefill ? std::optional(with_dp_groups(*prefill, dp_groups_of(*prefill) + spare_groups)) : std::nullopt;
+}
+
+std::int64_t PlannedLayout::gpus() const {
+    const std::optional<Layout> prompts = prefill_with_spares();
+    return with_spares().gpus() + (prompts ? prompts->gpus() : 0);
 }
 
 double PlannedLayout::tpot_ms(const PlanRequest& request) const {
     return figures ? figures->metrics.percentile_ms(Latency::tpot, request.targets.percentile) : 0;
 }
 
-std::shared_ptr<const Setup> PlannedLayout::setup(const PlanRequest& request) const {
-    if (!max_sequences && !token_budget) return request.setup;
-    Setup tuned = *request.setup;
-    if (max_sequences) tuned.settings = tuned.settings.with(setting::max_num_seqs, *max_sequences);
-    if (token_budget) tuned.settings = tuned.settings.with(setting::max_num_batched_tokens, *token_budget);
-    return std::make_shared<const Setup>(std::move(tuned));
+Deployment PlannedLayout::deployment(const PlanRequest& request) const {
+    const std::shared_ptr<const Setup> setup = limits.applied_to(request.setup);
+    if (!prefill) return deploy(setup, layout, request.longest_request_tokens);
+    return deploy_pools({*prefill_limits.applied_to(request.setup), *prefill}, {*setup, layout}, &request.load);
 }
 
-Deployment PlannedLayout::deployment(const PlanRequest& request) const {
-    if (prefill) return deploy_pools({*setup(request), *prefill}, {*setup(request), layout}, &request.load);
-    return deploy(setup(request), layout, request.load.longest_request_tokens());
+Deployment PlannedLayout::started(const PlanRequest& request) const {
+    return PlannedLayout{.layout = with_spares(),
+                         .prefill = prefill_with_spares(),
+                         .limits = limits,
+                         .prefill_limits = prefill_limits}
+        .deployment(request);
 }
 
 Confidence PlannedLayout::confidence(const PlanRequest& request) const {
@@ -170,31 +171,34 @@ bool is_better(const PlannedLayout& first, const PlannedLayout& second, const Pl
         const double merit = wants_few_gpus ? static_cast<double>(planned.gpus()) : -planned.max_request_rate;
         return std::tuple(planned.verdict, planned.bound, merit,
                           planned.verdict == Verdict::ok ? planned.tpot_ms(request) : 0, planned.gpus(), layout.pp,
-                          layout.tp, layout.expert_parallel);
+                          layout.tp, layout.expert_parallel, layout.dp_group_replicas(),
+                          planned.prefill.has_value());
     };
     return key(first) < key(second);
 }
 
-std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& progress) {
-    // The fewest GPUs that carry a load are found among the small layouts, so a large cluster is opened up by
-    // halves.
-    constexpr int first_gpus = 32;
-    const auto all_gpus = static_cast<int>(request.setup->gpus.size());
-    for (int gpus = request.load_is_given ? first_gpus * (1 + request.spare_groups) : all_gpus;; gpus *= 2) {
-        std::vector<PlannedLayout> layouts = plan_within(std::min(gpus, all_gpus), request, progress);
-        if (gpus < all_gpus && (layouts.front().verdict != Verdict::ok || layouts.front().gpus() > gpus)) continue;
-        tune_batch_limits(layouts, request, progress);
-        rank_layouts(layouts, request);
-        put_simplest_first(layouts, request);
-        for (PlannedLayout& planned : layouts) {
-            for (const Finding& warning : planned.warnings) {
-                if (std::count(planned.findings.begin(), planned.findings.end(), warning) == 0)
-                    planned.findings.push_back(warning);
-            }
-        }
-        mark_close_calls(layouts, request);
-        return layouts;
+void rank_layouts(std::vector<PlannedLayout>& layouts, const PlanRequest& request) {
+    std::ranges::sort(layouts, [&](const auto& a, const auto& b) { return is_better(a, b, request); });
+}
+
+Ranking plan(const PlanRequest& request, SearchControl& control) {
+    Ranking ranking{plan_without_pools(request, control)};
+    std::vector<PlannedLayout>& layouts = ranking.layouts;
+    if (layouts.empty()) return ranking;
+    if (request.tries_pools && layouts.front().verdict <= Verdict::misses_targets) {
+        const std::optional<PlannedLayout> pools = plan_pools(request, layouts, control);
+        ranking.has_tried_pools = pools || !control.must_stop();
+        if (pools) layouts.push_back(*pools);
     }
+    rank_layouts(layouts, request);
+    put_simplest_first(layouts, request);
+    for (PlannedLayout& planned : layouts) {
+        for (const Finding& warning : planned.warnings) {
+            if (std::ranges::count(planned.findings, warning) == 0) planned.findings.push_back(warning);
+        }
+    }
+    mark_close_calls(layouts, request);
+    return ranking;
 }
 
 }  // namespace rankcast

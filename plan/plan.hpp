@@ -1,15 +1,28 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "check/check.hpp"
+#include "plan/batch_limits.hpp"
+#include "plan/search_control.hpp"
 #include "sim/cost/confidence.hpp"
 #include "sim/simgrid/simulate.hpp"
 
 namespace rankcast {
+
+/// The ratio by which the screen may be off. Choices that are closer than this are left to the simulator.
+inline constexpr double screen_doubt = 1.08;
+
+/// Of the screen's capacity.
+inline constexpr double trusted_share = 0.85;
+
+int dp_groups_of(const Layout& layout);
+/// Independent copies of one DP group of that layout.
+Layout with_dp_groups(Layout layout, int groups);
+/// Whether they differ only in their number of DP groups.
+bool has_same_dp_groups(const Layout& first, const Layout& second);
 
 struct PlanRequest {
     std::shared_ptr<const Setup> setup;
@@ -26,10 +39,22 @@ struct PlanRequest {
     std::optional<bool> fixed_expert_parallel;
     bool couples_replicas = false;
     int spare_groups = 0;  ///< DP groups that may be lost
+    bool tries_pools = true;
+    int longest_request_tokens = load.longest_request_tokens();  ///< a long log is too dear to read for each layout
 
     /// Of a layout whose replicas are independent, if the user has settled them.
     std::optional<int> fixed_replicas() const { return groups > 1 ? groups * fixed_dp.value_or(1) : fixed_dp; }
 };
+
+/// What a layout's figures rest on.
+enum class Evidence {
+    rough,     ///< a few short runs of the screen, with one guess at its batch limits
+    screened,  ///< the screen, with the limits that suit it best
+    simulated  ///< SimGrid, with all its replicas together and with contention
+};
+
+/// The first so many layouts that meet the targets are shown, and none of those is rough.
+inline constexpr std::size_t shown_layouts = 12;
 
 struct PlannedLayout {
     Layout layout;  ///< without its spares, as are all its figures
@@ -38,35 +63,39 @@ struct PlannedLayout {
     Verdict bound = Verdict::ok;    ///< the best that its warnings, and the plan's, leave possible
     std::vector<Finding> findings;
     double capacity_per_s = 0;
-    double flooded_per_s = 0;  ///< what it completes of a flood, which other batch limits may turn into capacity
+    double trusted_per_s = 0;  ///< so far below the screen's capacity that no flood need confirm it
     double max_request_rate = 0;
     double output_throughput = 0;    ///< under the given load, or sustained at `max_request_rate`
     std::optional<Figures> figures;  ///< at that same point
-    /// All replicas were simulated together with contention. If not, each had its links to itself.
-    bool is_simulated_whole = false;
+    Evidence evidence = Evidence::screened;
     /// Within the error band, it could be better than the first. Set only once all are ranked.
     bool is_too_close_to_call = false;
-    std::vector<Finding> warnings;     ///< the checker's, which `plan` adds to the findings of the last run
-    std::optional<Layout> prefill;     ///< if prompts have a pool of their own; `layout` is then the decode pool's
-    std::optional<int> max_sequences;  ///< with the next, set where the search did better than the engine's default
-    std::optional<int> token_budget;
+    std::vector<Finding> warnings;  ///< the checker's, which `plan` adds to the findings of the last run
+    std::optional<Layout> prefill;  ///< if prompts have a pool of their own; `layout` is then the decode pool's
+    BatchLimits limits;
+    BatchLimits prefill_limits;
+    std::vector<BatchLimits> other_limits;  ///< that the screen could not tell from `limits`
+    /// By the screen: the ratio of the given load to what it carries, or else of a latency to its target.
+    double shortfall = 0;
 
+    bool is_simulated_whole() const { return evidence == Evidence::simulated; }
     Verdict reported_verdict() const { return std::max(verdict, bound); }
     /// Takes the checker's answer, and says whether the layout can be simulated.
     bool take_check(const Exploration& checked);
     Layout with_spares() const;
-    std::int64_t gpus() const { return with_spares().gpus() + (prefill ? prefill->gpus() : 0); }
+    std::optional<Layout> prefill_with_spares() const;
+    std::int64_t gpus() const;
     /// At the targets' percentile, or 0 if it has no figures.
     double tpot_ms(const PlanRequest& request) const;
-    /// The request's, with the limits that were found.
-    std::shared_ptr<const Setup> setup(const PlanRequest& request) const;
     Deployment deployment(const PlanRequest& request) const;
+    /// With its spares.
+    Deployment started(const PlanRequest& request) const;
     Confidence confidence(const PlanRequest& request) const;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(layout, spare_groups, prefill, max_sequences, token_budget, verdict, bound, findings,
-                capacity_per_s, flooded_per_s, max_request_rate, output_throughput, figures, is_simulated_whole,
+        archive(layout, spare_groups, prefill, limits, prefill_limits, other_limits, shortfall, verdict, bound,
+                findings, capacity_per_s, trusted_per_s, max_request_rate, output_throughput, figures, evidence,
                 warnings);
     }
 };
@@ -74,11 +103,15 @@ struct PlannedLayout {
 /// The order of a plan's layouts, except that the simplest of the nearly best goes first.
 bool is_better(const PlannedLayout& first, const PlannedLayout& second, const PlanRequest& request);
 
-using PlanProgress = std::function<void(std::string_view phase, std::size_t done, std::size_t total)>;
+void rank_layouts(std::vector<PlannedLayout>& layouts, const PlanRequest& request);
 
-/// Every layout that the GPUs allow, best first. The leaders have been simulated whole, and the first
-/// of them with other batch limits too. For a given load, layouts of more than 32 GPUs are left out once a smaller
-/// one carries it.
-std::vector<PlannedLayout> plan(const PlanRequest& request, const PlanProgress& progress);
+struct Ranking {
+    std::vector<PlannedLayout> layouts;  ///< best first; at most one of them has pools
+    bool has_tried_pools = false;
+};
+
+/// Every shape that the GPUs allow is screened, and the leaders are simulated whole. For a given load, layouts of
+/// more than 32 GPUs are left out once a smaller one carries it.
+Ranking plan(const PlanRequest& request, SearchControl& control);
 
 }  // namespace rankcast

@@ -7,7 +7,6 @@
 #include "deployment/prompt_limit.hpp"
 #include "deployment/read_setup.hpp"
 #include "plan/close_calls.hpp"
-#include "plan/pool_split.hpp"
 
 namespace rankcast {
 namespace {
@@ -44,6 +43,9 @@ ClusterPlan prepare_plan(const Settings& settings) {
                          "plan for fewer nodes and repeat the best layout, or simulate one layout");
     }
     const Load sent = make_load(spec, remarks.findings);
+    if (sent.has_conversations())
+        settings.refuse(setting::columns, "plan does not take conversations",
+                        "leave out the column conversation, or use simulate");
     if (raise_budget_for_prompts(*setup, sent)) {
         remarks.assumptions.push_back(fmt::format(
             "Every layout uses --max-num-batched-tokens {}, because {} refuses prompts that are longer.",
@@ -63,6 +65,10 @@ ClusterPlan prepare_plan(const Settings& settings) {
         .fixed_expert_parallel = settings.find(setting::enable_expert_parallel),
         .couples_replicas = settings[setting::couple_replicas],
         .spare_groups = spare_groups(settings, *setup)};
+    // No layout makes up for a load that is refused.
+    request.tries_pools = !settings[setting::no_disaggregation] && !request.fixed_replicas() &&
+                          setup->gpus.size() > 1 &&
+                          std::ranges::count(remarks.findings, Verdict::misses_targets, &Finding::implies) == 0;
     return {settings,
             {std::move(request), {}, remarks.findings, remarks.assumptions, settings.find(setting::gpu_hour_cost)}};
 }
@@ -94,8 +100,26 @@ void bound_by(const std::vector<Finding>& of_plan, PlannedLayout& planned) {
     }
 }
 
-bool refuses_load(const PlanResult& result) {
-    return std::ranges::count(result.findings, Verdict::misses_targets, &Finding::implies) > 0;
+void search_cluster(PlanResult& result, SearchControl control) {
+    if (has_error(result.findings)) return;
+    Ranking ranking = plan(result.request, control);
+    result.layouts = std::move(ranking.layouts);
+    result.has_tried_pools = ranking.has_tried_pools;
+    result.is_cut_short = control.was_cut_short();
+    for (PlannedLayout& planned : result.layouts) bound_by(result.findings, planned);
+}
+
+Finding cut_short_finding(const PlanResult& result, bool was_interrupted) {
+    const bool is_simulated = result.has_winner() && result.layouts.front().is_simulated_whole();
+    return {.id = "search-stopped",
+            .severity = Severity::warning,
+            .message = fmt::format("The search was {} before its end, so {}",
+                                   was_interrupted ? "interrupted" : "stopped by --max-seconds",
+                                   is_simulated ? "this is the best layout so far, and there may be a better one"
+                                   : result.has_winner() ? "this is the best layout so far, and only an estimate"
+                                                         : "a layout that it did not reach may meet the targets"),
+            .fix = "give it longer, or narrow it with --tp, --pp or --no-disaggregation",
+            .implies = is_simulated ? Verdict::ok : Verdict::unknown};
 }
 
 /// A given load is the same tokens on any cluster, so there the bill decides.
@@ -110,35 +134,38 @@ std::tuple<bool, Verdict, double> cost_of(const PlanResult& cluster) {
 
 }  // namespace
 
-PlanResult plan_command(const Settings& settings, const PlanProgress& progress) {
+Verdict PlanResult::verdict() const {
+    if (is_cut_short && !(has_winner() && layouts.front().is_simulated_whole())) return Verdict::unknown;
+    return layouts.empty() ? Verdict::fails : layouts.front().reported_verdict();
+}
+
+const PlannedLayout* PlanResult::pools() const {
+    const auto found =
+        std::ranges::find_if(layouts, [](const PlannedLayout& planned) { return planned.prefill.has_value(); });
+    return found == layouts.end() ? nullptr : &*found;
+}
+
+const PlannedLayout* PlanResult::combined() const {
+    const auto found = std::ranges::find_if(layouts, [](const PlannedLayout& planned) { return !planned.prefill; });
+    return found == layouts.end() ? nullptr : &*found;
+}
+
+PlanResult plan_command(const Settings& settings, const PlanWatcher& watcher) {
+    SearchControl control(watcher, settings.find(setting::max_seconds));
     std::vector<ClusterPlan> clusters = prepare_plans(settings);
-    for (auto& [own, result] : clusters) {
-        if (!has_error(result.findings)) result.layouts = plan(result.request, progress);
-        for (PlannedLayout& planned : result.layouts) bound_by(result.findings, planned);
-    }
+    for (std::size_t index = 0; index < clusters.size(); ++index)
+        search_cluster(clusters[index].result, control.part(1.0 / static_cast<double>(clusters.size() - index)));
     std::stable_sort(clusters.begin(), clusters.end(), [](const ClusterPlan& a, const ClusterPlan& b) {
         return cost_of(a.result) < cost_of(b.result);
     });
 
     PlanResult chosen = clusters.front().result;
-    chosen.has_tried_pools = !settings[setting::no_disaggregation] && !chosen.layouts.empty() &&
-                             chosen.layouts.front().verdict <= Verdict::misses_targets && !refuses_load(chosen) &&
-                             !chosen.request.fixed_replicas() && chosen.request.spare_groups == 0 &&
-                             chosen.request.setup->gpus.size() > 1;
-    if (chosen.has_tried_pools) chosen.pools = plan_pools(chosen.request, chosen.layouts, progress);
-    if (chosen.pools) {
-        PlannedLayout& pools = *chosen.pools;
-        const PlannedLayout& combined = chosen.layouts.front();
-        pools.is_too_close_to_call = is_better(pools, combined, chosen.request)
-                                         ? could_beat(combined, pools, chosen.request)
-                                         : could_beat(pools, combined, chosen.request);
-        bound_by(chosen.findings, pools);
-    }
     if (chosen.has_winner()) {
-        chosen.alternatives =
-            weigh_alternatives(chosen.layouts.front(), chosen.request, clusters.front().settings,
-                               [](const Settings& changed) { return prepare_plan(changed).result.request; });
+        chosen.alternatives = weigh_alternatives(
+            chosen.layouts.front(), chosen.request, clusters.front().settings,
+            [](const Settings& changed) { return prepare_plan(changed).result.request; }, control);
     }
+    if (control.was_cut_short()) chosen.findings.push_back(cut_short_finding(chosen, watcher.has_interrupted()));
     if (!settings.has(setting::compare)) return chosen;
     for (const auto& [own, result] : clusters) {
         chosen.compared.push_back(

@@ -21,21 +21,24 @@ struct ComparedCluster {
 
 struct PlanResult {
     PlanRequest request;
-    std::vector<PlannedLayout> layouts;  ///< best first; none if the load itself cannot be served
+    std::vector<PlannedLayout> layouts;  ///< as in `Ranking`; none if the load itself cannot be served
     std::vector<Finding> findings;       ///< that hold for every layout
     std::vector<std::string> assumptions;
     std::optional<double> gpu_hour_cost;
     bool has_tried_pools = false;
-    std::optional<PlannedLayout> pools;     ///< the best split into prefill and decode
+    bool is_cut_short = false;
     std::vector<ComparedCluster> compared;  ///< cheapest first, and the rest of the result is of that one
     std::vector<Alternative> alternatives;
 
-    Verdict verdict() const { return layouts.empty() ? Verdict::fails : layouts.front().reported_verdict(); }
+    Verdict verdict() const;
+    /// The best split into prefill and decode, and the best layout without one. Either may be null.
+    const PlannedLayout* pools() const;
+    const PlannedLayout* combined() const;
     /// The first layout meets the targets by rankcast's figures, though a warning may leave the verdict unknown.
     bool has_winner() const { return !layouts.empty() && layouts.front().verdict == Verdict::ok; }
 };
 
 /// `rankcast plan`: ranks the layouts on each cluster, and chooses the cheapest cluster.
-PlanResult plan_command(const Settings& settings, const PlanProgress& progress);
+PlanResult plan_command(const Settings& settings, const PlanWatcher& watcher);
 
 }  // namespace rankcast

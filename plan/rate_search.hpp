@@ -1,30 +1,38 @@
 #pragma once
 
-#include "plan/capacity.hpp"
+#include <functional>
+
+#include "loads/load.hpp"
+#include "loads/metrics.hpp"
 
 namespace rankcast {
 
-/// The highest request rate that a deployment sustains within the targets.
-struct RateLimit {
-    double capacity_per_s = 0;  ///< what it can keep completing, whatever the latency
-    double max_rate_per_s = 0;  ///< 0 if no rate will do
-    Simulation run;             ///< at that rate, or else the run that shows why there is none
-    double flooded_per_s = 0;   ///< as in `Capacity`
+/// Of the capacity. A layout that misses its targets at so low a rate is taken to miss them at any.
+inline constexpr double lowest_rate_share = 1e-4;
 
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(capacity_per_s, max_rate_per_s, run, flooded_per_s);
-    }
+inline constexpr double rate_precision = 1.02;
+
+struct RateBracket {
+    double met_per_s = 0;     ///< 0 if no rate will do
+    double missed_per_s = 0;  ///< the lowest that was tried and missed, or infinite
 };
 
-/// For one DP group: measures the capacity, and searches from there down on the steady load.
-RateLimit find_rate_limit(const Deployment& deployment, const Load& load, const SimulationOptions& options);
+/// Rounds down to three significant digits, so that the printed rate is the one that was simulated.
+double printable_rate(double rate_per_s);
 
-enum class Shortening { at_low_rates, never };
+/// Searches up or down from `first_per_s` for the highest rate that `is_met`, to within `precision`. It tries only
+/// printable rates, and each that is met is higher than the one before.
+RateBracket search_rates(double first_per_s, double highest_per_s, const std::function<bool(double)>& is_met,
+                         double precision = rate_precision);
 
-/// Searches up or down from `first_per_s`, to within 2.5%. Every rate tried has three significant digits, so that
-/// the printed rate is the one that was simulated.
-RateLimit search_rates(double first_per_s, double highest_per_s, const Deployment& deployment, const Load& load,
-                       const SimulationOptions& options, Shortening shortening = Shortening::at_low_rates);
+/// A sample of the requests, one at a time, to rule out a layout that no rate will suit.
+Load lone_load(const Load& load);
+
+/// The output tokens a second of a load that is kept up at that rate.
+double sustained_output_per_s(const Load& load, double rate_per_s);
+
+/// How many requests show whether a rate can be kept up. Where few steps merge, a run costs by its duration, and at
+/// a low rate a queue settles long before the steady load ends.
+int requests_to_settle(const Load& load, double rate_per_s, const Targets& targets);
 
 }  // namespace rankcast

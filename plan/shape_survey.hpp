@@ -3,20 +3,20 @@
 #include <vector>
 
 #include "plan/plan.hpp"
-#include "plan/rate_search.hpp"
 
 namespace rankcast {
 
-/// Judges one TP x PP shape at every replica count within `gpus`, with each group priced as if it had its links to
-/// itself. A shape that spreads its experts has only its own replica count.
-std::vector<PlannedLayout> survey_shape(const PlanRequest& request, const Layout& shape, int gpus);
+/// Sorts shapes into lists whose members save each other work, with the likeliest to win first.
+std::vector<std::vector<Layout>> shape_families(const PlanRequest& request, std::vector<Layout> shapes);
 
-int dp_groups_of(const Layout& layout);
+/// Checks and screens such a list, each layout with the batch limits that suit it best. On a few GPUs it does so
+/// for every number of DP groups. On more it takes only those that could be the answer.
+std::vector<PlannedLayout> survey_shapes(const PlanRequest& request, const std::vector<Layout>& family, int gpus);
 
-/// What each of a deployment's DP groups takes, priced as in the survey.
-RateLimit dp_group_rate_limit(const PlanRequest& request, const Deployment& deployment);
+/// The same for one layout, and never roughly.
+PlannedLayout survey_layout(const PlanRequest& request, const Layout& layout);
 
-/// Judges a surveyed layout again, as `simulate` would run it: all replicas together, with contention.
-PlannedLayout simulate_whole(const PlanRequest& request, PlannedLayout planned);
+/// The most DP groups of that shape within `gpus`, beside the spares. None if the user has fixed their number.
+std::optional<int> most_dp_groups(const PlanRequest& request, const Layout& shape, int gpus);
 
 }  // namespace rankcast

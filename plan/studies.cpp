@@ -5,7 +5,8 @@
 #include <tuple>
 
 #include "base/map_in_children.hpp"
-#include "plan/rate_search.hpp"
+#include "plan/capacity.hpp"
+#include "plan/layout_screen.hpp"
 
 namespace rankcast {
 namespace {
@@ -14,7 +15,7 @@ Sweep sweep(const Deployment& deployment, const std::vector<Load>& loads, const 
     const SimulationOptions options{.targets = {.percentile = targets.percentile}};
     const auto runs = map_in_children<Simulation>(
         loads.size(), [&](std::size_t index) { return simulate(deployment, loads[index], options); });
-    Sweep result{deployment.layout};
+    Sweep result{deployment.layout, deployment.prefill_layout()};
     for (std::size_t index = 0; index < loads.size(); ++index) {
         if (const std::optional<Figures>& figures = runs[index].figures)
             result.points.push_back({loads[index], figures->metrics});
@@ -48,13 +49,8 @@ void sort_lightest_first(Sweep& swept) {
     });
 }
 
-/// The largest ratio of a latency to its target.
-double overshoot(const PlannedLayout& planned, const Targets& targets) {
-    if (!planned.figures) return all_at_once;
-    double worst = 0;
-    for (const auto& [latency, limit_ms] : targets.limits_ms)
-        worst = std::max(worst, planned.figures->metrics.percentile_ms(latency, targets.percentile) / limit_ms);
-    return worst;
+double overshoot_of(const PlannedLayout& planned, const Targets& targets) {
+    return planned.figures ? overshoot(planned.figures->metrics, targets) : all_at_once;
 }
 
 }  // namespace
@@ -82,8 +78,8 @@ std::vector<const PlannedLayout*> contenders(const std::vector<PlannedLayout>& r
     const auto missing = std::find_if(running.begin(), running.end(),
                                       [](const PlannedLayout* planned) { return planned->verdict != Verdict::ok; });
     std::stable_sort(missing, running.end(), [&](const PlannedLayout* a, const PlannedLayout* b) {
-        return std::pair(-a->max_request_rate, overshoot(*a, targets)) <
-               std::pair(-b->max_request_rate, overshoot(*b, targets));
+        return std::pair(-a->max_request_rate, overshoot_of(*a, targets)) <
+               std::pair(-b->max_request_rate, overshoot_of(*b, targets));
     });
     running.resize(std::min(running.size(), most_contenders));
     return running;

@@ -16,6 +16,7 @@ struct SweepPoint {
 /// One layout under lighter and heavier loads, the lightest first.
 struct Sweep {
     Layout layout;
+    std::optional<Layout> prefill;
     std::vector<SweepPoint> points;
 };
 

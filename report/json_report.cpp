@@ -1,4 +1,5 @@
 #include "deployment/launch/write/launch_line.hpp"
+#include "plan/planned_servers.hpp"
 #include "report/json.hpp"
 #include "report/reports.hpp"
 
@@ -38,9 +39,10 @@ void add_figures(Json& json, const Figures& figures) {
 }
 
 Json pools_json(const PlanResult& report) {
-    if (!report.pools) return nullptr;
-    Json json = layout_json(*report.pools, report);
-    json["beats_combined"] = is_better(*report.pools, report.layouts.front(), report.request);
+    const PlannedLayout* pools = report.pools();
+    if (pools == nullptr) return nullptr;
+    Json json = layout_json(*pools, report);
+    json["beats_combined"] = is_better(*pools, *report.combined(), report.request);
     return json;
 }
 
@@ -55,6 +57,15 @@ void add_bill(Json& json, const std::optional<Bill>& bill, std::optional<double>
     json["cost_per_month"] = is_priced ? Json(bill->cost_per_hour(*gpu_hour_cost) * hours_per_month) : Json();
     json["cost_per_million_tokens"] =
         is_priced ? Json(*gpu_hour_cost * bill->gpu_hours_per_million_tokens()) : Json();
+}
+
+void add_limits(Json& json, const PlannedServer& server) {
+    const Deployment placed = deploy(server.setup, server.layout, no_load);
+    const SchedulerConfig limits = placed.replicas.empty() ? server.setup->usual_scheduler_config(server.layout)
+                                                           : placed.tightest_replica().scheduler;
+    json["max_num_seqs"] = limits.max_sequences;
+    json["max_num_batched_tokens"] = limits.token_budget;
+    json["block_size"] = limits.block_tokens;
 }
 
 Json alternatives_json(const std::vector<Alternative>& alternatives) {
@@ -76,7 +87,7 @@ Json compared_json(const ComparedCluster& cluster) {
               {"verdict", name_in(verdict_names, cluster.verdict)},
               {"too_close_to_call", cluster.is_too_close_to_call}};
     if (!cluster.best) return json;
-    add_layout(json, cluster.best->with_spares());
+    add_layouts(json, cluster.best->with_spares(), cluster.best->prefill_with_spares());
     json["max_request_rate"] = cluster.best->max_request_rate;
     json["output_throughput"] = cluster.best->output_throughput;
     add_bill(json, cluster.bill, cluster.gpu_hour_cost);
@@ -88,7 +99,8 @@ Json compared_json(const ComparedCluster& cluster) {
 Json layout_json(const PlannedLayout& planned, const PlanResult& report) {
     const bool is_usable = planned.verdict == Verdict::ok;
     Json json;
-    add_layouts(json, planned.with_spares(), planned.prefill);
+    add_layouts(json, planned.with_spares(), planned.prefill_with_spares());
+    json["rank"] = &planned - report.layouts.data() + 1;
     json["verdict"] = name_in(verdict_names, planned.reported_verdict());
     json["findings"] = findings_json(planned.findings);
     json["max_request_rate"] = planned.max_request_rate;
@@ -104,24 +116,17 @@ Json layout_json(const PlannedLayout& planned, const PlanResult& report) {
         add_feature_figures(json, *planned.figures);
     }
     json["bottleneck"] = planned.figures ? Json(planned.figures->bottleneck) : Json();
-    json["simulated_whole"] = planned.is_simulated_whole;
+    json["simulated_whole"] = planned.is_simulated_whole();
+    json["rough"] = planned.evidence == Evidence::rough;
     json["too_close_to_call"] = planned.is_too_close_to_call;
-    const std::shared_ptr<const Setup> setup = planned.setup(report.request);
-    const Deployment placed = deploy(setup, planned.layout, no_load);
-    const SchedulerConfig limits = placed.replicas.empty() ? setup->usual_scheduler_config(planned.layout)
-                                                           : placed.tightest_replica().scheduler;
-    json["max_num_seqs"] = limits.max_sequences;
-    json["max_num_batched_tokens"] = limits.token_budget;
-    json["block_size"] = limits.block_tokens;
-    const auto add_launch = [](Json& server, const LaunchLine& launch) {
-        server["launch"] = launch.command;
-        server["launch_notes"] = launch.notes;
-    };
-    if (planned.prefill) {
-        add_launch(json["prefill"], pool_launch_line(*setup, *planned.prefill, planned.layout, PoolRole::prefill));
-        add_launch(json["decode"], pool_launch_line(*setup, *planned.prefill, planned.layout, PoolRole::decode));
-    } else {
-        add_launch(json, vllm_launch_line(*setup, planned.with_spares()));
+    const std::vector<PlannedServer> servers = planned_servers(planned, report.request);
+    add_limits(json, servers.back());
+    for (const PlannedServer& server : servers) {
+        Json& own =
+            server.role == PoolRole::whole ? json : json[server.role == PoolRole::prefill ? "prefill" : "decode"];
+        if (server.role != PoolRole::whole) add_limits(own, server);
+        own["launch"] = server.launch.command;
+        own["launch_notes"] = server.launch.notes;
     }
     return json;
 }
@@ -145,7 +150,9 @@ std::string as_json(const PlanResult& report) {
     json["accuracy"] = confidence_json(
         (report.layouts.empty() ? PlannedLayout() : report.layouts.front()).confidence(report.request));
     json["layouts"] = Json::array();
-    for (const PlannedLayout& planned : report.layouts) json["layouts"].push_back(layout_json(planned, report));
+    for (const PlannedLayout& planned : report.layouts) {
+        if (!planned.prefill) json["layouts"].push_back(layout_json(planned, report));
+    }
     json["disaggregated"] = pools_json(report);
     json["alternatives"] = alternatives_json(report.alternatives);
     for (const ComparedCluster& cluster : report.compared) json["compared"].push_back(compared_json(cluster));

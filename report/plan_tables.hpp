@@ -9,6 +9,9 @@
 /// What a plan's text and page have in common.
 namespace rankcast {
 
+/// With its spares.
+std::string describe_layout(const PlannedLayout& planned);
+
 /// TTFT, TPOT, and a whole request's time if it has a target.
 std::vector<Latency> latencies_to_show(const Targets& targets);
 

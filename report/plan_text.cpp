@@ -2,43 +2,77 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "base/text.hpp"
-#include "deployment/launch/write/launch_line.hpp"
+#include "plan/planned_servers.hpp"
 #include "report/plan_tables.hpp"
 #include "report/text_parts.hpp"
 
 namespace rankcast {
 namespace {
 
+std::string launch_text(const PlannedLayout& planned, const PlanRequest& request) {
+    std::string text;
+    for (const PlannedServer& server : planned_servers(planned, request)) {
+        text += fmt::format("\n  {}\n", printable(server.launch.command));
+        for (const std::string& note : server.launch.notes) text += fmt::format("  # {}\n", note);
+    }
+    return text;
+}
+
 std::string winner_text(const PlanResult& report) {
     const PlannedLayout& best = report.layouts.front();
-    const LaunchLine launch = vllm_launch_line(*best.setup(report.request), best.with_spares());
-    std::string text = fmt::format("\nBest: {}, {}.\n{}\n{}\n\n  {}\n", describe_layout(best.with_spares()),
-                                   describe_best_rate(report), describe_bill(report),
-                                   best.figures.value().bottleneck, printable(launch.command));
-    for (const std::string& note : launch.notes) text += "  # " + note + "\n";
+    std::string text =
+        fmt::format("\nBest: {}, {}.\n{}\n{}\n{}", describe_layout(best), describe_best_rate(report),
+                    describe_bill(report), best.figures.value().bottleneck, launch_text(best, report.request));
     for (const std::string& remark : {describe_doubt(best), describe_rivals(report), describe_alternatives(report)})
         text += remark.empty() ? "" : "\n" + remark + "\n";
     return text;
 }
 
+/// Where pools win, it gives the line for those who would rather not run them.
 std::string pools_text(const PlanResult& report) {
     if (!report.has_tried_pools) return "";
     std::string text = "\n" + describe_pools(report) + "\n";
-    if (!report.pools || !is_better(*report.pools, report.layouts.front(), report.request)) return text;
-    for (const PoolRole pool_role : {PoolRole::prefill, PoolRole::decode}) {
-        const LaunchLine launch = pool_launch_line(*report.request.setup, report.pools->prefill.value_or(Layout()),
-                                                   report.pools->layout, pool_role);
-        text += fmt::format("\n  {}\n", printable(launch.command));
-        for (const std::string& note : launch.notes) text += fmt::format("  # {}\n", note);
-    }
-    return text;
+    const PlannedLayout& combined = *report.combined();
+    if (!report.layouts.front().prefill || combined.verdict != Verdict::ok) return text;
+    return text + fmt::format("The best layout without it is {}:\n{}", describe_layout(combined),
+                              launch_text(combined, report.request));
+}
+
+std::string limit_text(const std::optional<int>& limit) {
+    return limit ? std::to_string(*limit) : "-";
+}
+
+/// A cell has the prefill pool's value too, if there is one.
+template <class Value, class Text>
+std::string by_pool(const std::optional<Value>& prefill, const Value& own, const Text& text_of) {
+    return (prefill ? text_of(*prefill) + "/" : "") + text_of(own);
+}
+
+std::size_t meeting_targets(const PlanResult& report) {
+    return std::ranges::count(report.layouts, Verdict::ok, &PlannedLayout::verdict);
+}
+
+std::span<const PlannedLayout> shown_rows(const PlanResult& report) {
+    return std::span(report.layouts).first(std::min(meeting_targets(report), shown_layouts));
 }
 
 bool spreads_experts(const PlanResult& report) {
-    return std::any_of(report.layouts.begin(), report.layouts.end(),
-                       [](const PlannedLayout& planned) { return planned.layout.expert_parallel; });
+    return std::ranges::any_of(shown_rows(report), [](const PlannedLayout& planned) {
+        return planned.layout.expert_parallel || planned.prefill.value_or(Layout()).expert_parallel;
+    });
+}
+
+bool tunes_limits(const PlanResult& report) {
+    return std::ranges::any_of(shown_rows(report), [](const PlannedLayout& planned) {
+        return !planned.limits.are_defaults() || !planned.prefill_limits.are_defaults();
+    });
+}
+
+std::string replicas_text(const Layout& layout) {
+    return (layout.groups > 1 ? fmt::format("{}x", layout.groups) : "") + std::to_string(layout.group_replicas());
 }
 
 std::string expert_ranks(const Layout& layout) {
@@ -46,14 +80,8 @@ std::string expert_ranks(const Layout& layout) {
 }
 
 std::string ranking_text(const PlanResult& report) {
-    constexpr std::size_t most_rows = 20;
-    Table table = ranking_rows(report);
-    const std::size_t hidden = table.rows.size() - std::min(table.rows.size(), 1 + most_rows);
-    table.rows.resize(table.rows.size() - hidden);
-    std::string text = fmt::format("\n{}{}\n", format_table(table), fmt::join(ranking_notes(report), "\n"));
-    if (hidden > 0)
-        text += fmt::format("The table leaves out {} more that meet the targets; --json lists them.\n", hidden);
-    return text;
+    const Table table = ranking_rows(report);
+    return fmt::format("\n{}{}\n", format_table(table), fmt::join(ranking_notes(report), "\n"));
 }
 
 /// In the order of TP, PP and DP.
@@ -90,6 +118,10 @@ std::string rejections_text(const PlanResult& report) {
 
 }  // namespace
 
+std::string describe_layout(const PlannedLayout& planned) {
+    return describe_layout(planned.with_spares(), planned.prefill_with_spares());
+}
+
 std::vector<Latency> latencies_to_show(const Targets& targets) {
     std::vector<Latency> shown{Latency::ttft, Latency::tpot};
     if (targets.limits_ms.contains(Latency::e2el)) shown.push_back(Latency::e2el);
@@ -99,26 +131,35 @@ std::vector<Latency> latencies_to_show(const Targets& targets) {
 Table ranking_rows(const PlanResult& report) {
     const Targets& targets = report.request.targets;
     const std::vector<Latency> shown = latencies_to_show(targets);
-    std::vector<TextRow> rows{{"", "TP", "PP", "DP", "GPUs", "max req/s", "output tok/s"}};
-    constexpr int ep_column = 4;
     const bool has_ep = spreads_experts(report);
-    if (has_ep) rows.front().insert(rows.front().begin() + ep_column, "EP");
+    const bool has_limits = tunes_limits(report);
+    std::vector<TextRow> rows{{"", "TP", "PP", "DP"}};
+    if (has_ep) rows.front().emplace_back("EP");
+    rows.front().emplace_back("GPUs");
+    if (has_limits) append(rows.front(), {"tokens", "seqs"});
+    append(rows.front(), {"max req/s", "output tok/s"});
     for (const Latency latency : shown)
         rows.front().push_back(fmt::format("p{:g} {} ms", targets.percentile, name_in(latency_labels, latency)));
     rows.front().emplace_back(report.gpu_hour_cost ? "cost/M tok" : "GPU-h/M tok");
-    for (const PlannedLayout& planned : report.layouts) {
-        if (planned.verdict != Verdict::ok) break;
-        const Layout layout = planned.with_spares();
+    for (const PlannedLayout& planned : shown_rows(report)) {
         const Bill bill = Bill::of(planned, report.request);
         TextRow row{fmt::format("{}{}{}", planned.bound == Verdict::unknown ? "?" : "", rows.size(),
-                                planned.is_simulated_whole ? "*" : " "),
-                    std::to_string(layout.tp),
-                    std::to_string(layout.pp),
-                    std::to_string(layout.group_replicas()),
-                    std::to_string(layout.gpus()),
-                    rounded(planned.max_request_rate),
-                    rounded(bill.output_tokens_per_s)};
-        if (has_ep) row.insert(row.begin() + ep_column, expert_ranks(layout));
+                                planned.is_simulated_whole() ? "*" : " ")};
+        const auto add_cell = [&](const auto& text_of) {
+            row.push_back(by_pool(planned.prefill_with_spares(), planned.with_spares(), text_of));
+        };
+        add_cell([](const Layout& layout) { return std::to_string(layout.tp); });
+        add_cell([](const Layout& layout) { return std::to_string(layout.pp); });
+        add_cell(replicas_text);
+        if (has_ep) add_cell(expert_ranks);
+        row.push_back(std::to_string(planned.gpus()));
+        for (const auto limit : {&BatchLimits::token_budget, &BatchLimits::max_sequences}) {
+            if (!has_limits) break;
+            row.push_back(by_pool(planned.prefill ? std::optional(planned.prefill_limits) : std::nullopt,
+                                  planned.limits,
+                                  [&](const BatchLimits& limits) { return limit_text(limits.*limit); }));
+        }
+        append(row, {rounded(planned.max_request_rate), rounded(bill.output_tokens_per_s)});
         for (const Latency latency : shown)
             row.push_back(rounded(planned.figures.value().metrics.percentile_ms(latency, targets.percentile)));
         row.push_back(rounded(bill.gpu_hours_per_million_tokens() * report.gpu_hour_cost.value_or(1)));
@@ -132,23 +173,27 @@ std::vector<std::string> ranking_notes(const PlanResult& report) {
         fmt::format("Figures are {}. Cost is per million output tokens{}.",
                     report.request.load_is_given ? "for your load" : "at each layout's highest rate",
                     report.gpu_hour_cost ? "" : " (add --gpu-hour-cost to see it in money)"),
-        "* Simulated in full. The other rows are estimated from one replica, as if replicas shared no links."};
+        "* Simulated in full. The other rows are quick estimates, as if replicas shared no links."};
     if (report.layouts.size() > 1 && is_better(report.layouts[1], report.layouts.front(), report.request))
         notes.emplace_back("Layout 1 goes first because it is within 3% of layout 2, and simpler to run.");
-    const auto is_doubted = [](const PlannedLayout& planned) {
-        return planned.verdict == Verdict::ok && planned.bound == Verdict::unknown;
-    };
-    if (std::ranges::any_of(report.layouts, is_doubted))
+    const auto is_doubted = [](const PlannedLayout& planned) { return planned.bound == Verdict::unknown; };
+    if (std::ranges::any_of(shown_rows(report), is_doubted))
         notes.emplace_back(
             "? The verdict is unknown, and these rows rank below the others. --json has their warnings.");
-    for (std::size_t place = 0; place < report.layouts.size(); ++place) {
-        const PlannedLayout& planned = report.layouts[place];
-        if (planned.verdict != Verdict::ok || (!planned.token_budget && !planned.max_sequences)) continue;
-        notes.push_back(fmt::format(
-            "Layout {} uses{}{}, which works better than the engine's defaults.", place + 1,
-            planned.token_budget ? fmt::format(" --max-num-batched-tokens {}", *planned.token_budget) : "",
-            planned.max_sequences ? fmt::format(" --max-num-seqs {}", *planned.max_sequences) : ""));
-    }
+    if (tunes_limits(report))
+        notes.emplace_back(
+            "tokens and seqs are --max-num-batched-tokens and --max-num-seqs. A dash is the engine's default.");
+    if (std::ranges::any_of(shown_rows(report),
+                            [](const PlannedLayout& planned) { return planned.prefill.has_value(); }))
+        notes.emplace_back("A/B is a prefill pool with A and a decode pool with B.");
+    const auto has_groups = [](const PlannedLayout& planned) {
+        return std::max(planned.with_spares().groups, planned.prefill_with_spares().value_or(Layout()).groups) > 1;
+    };
+    if (std::ranges::any_of(shown_rows(report), has_groups))
+        notes.emplace_back("A DP of 2x8 is two servers, each with DP 8.");
+    if (const std::size_t hidden = meeting_targets(report) - shown_rows(report).size(); hidden > 0)
+        notes.push_back(
+            fmt::format("The table leaves out {} more that meet the targets; --json lists them.", hidden));
     return notes;
 }
 
@@ -210,8 +255,9 @@ std::string describe_bill(const PlanResult& report) {
     if (const std::optional<double> room = headroom(best, report.request))
         text += fmt::format(" The load can grow by {:.0f}%.", 100 * *room);
     if (best.spare_groups > 0)
-        text += fmt::format(" The figures are with {} down.",
-                            counted(best.spare_groups, best.layout.is_coupled() ? "DP group" : "replica"));
+        text += fmt::format(" The figures are with {} down{}.",
+                            counted(best.spare_groups, best.layout.is_coupled() ? "DP group" : "replica"),
+                            best.prefill ? " in each pool" : "");
     return text;
 }
 
@@ -247,7 +293,7 @@ std::string describe_rivals(const PlanResult& report) {
     for (const PlannedLayout& planned : report.layouts) {
         if (!planned.is_too_close_to_call) continue;
         if (rivals.size() <= most_rivals)
-            rivals.push_back(rivals.size() < most_rivals ? describe_layout(planned.with_spares()) : "and more");
+            rivals.push_back(rivals.size() < most_rivals ? describe_layout(planned) : "and more");
     }
     return rivals.empty() ? ""
                           : fmt::format("These are within our error of the best, so benchmark them too: {}.",
@@ -256,9 +302,11 @@ std::string describe_rivals(const PlanResult& report) {
 
 std::string describe_pools(const PlanResult& report) {
     if (!report.has_tried_pools) return "";
-    if (!report.pools) return "rankcast found no prefill/decode disaggregation that fits and meets the targets.";
-    const PlannedLayout& best = report.layouts.front();
-    const PlannedLayout& pools = *report.pools;
+    if (report.pools() == nullptr)
+        return "rankcast found no prefill/decode disaggregation that fits and meets the targets.";
+    const PlannedLayout& best = *report.combined();
+    const PlannedLayout& pools = *report.pools();
+    const bool is_close = (report.layouts.front().prefill ? best : pools).is_too_close_to_call;
     const auto merit = [&](const PlannedLayout& planned) {
         if (!report.request.load_is_given) return fmt::format("{:g} requests per second", planned.max_request_rate);
         return fmt::format("{} and a TPOT of {} ms", counted(planned.gpus(), "GPU"),
@@ -268,8 +316,7 @@ std::string describe_pools(const PlanResult& report) {
         "Prefill/decode disaggregation does {}, with {} {}:\n{}.{}{}",
         is_better(pools, best, report.request) ? "better" : "no better", merit(pools),
         best.verdict == Verdict::ok ? "against " + merit(best) : "where no other layout meets the targets",
-        describe_layout(pools.layout, pools.prefill),
-        pools.is_too_close_to_call ? " The gap is within our error, so benchmark both." : "",
+        describe_layout(pools), is_close ? " The gap is within our error, so benchmark both." : "",
         pools.bound == Verdict::unknown ? " Its verdict is unknown." : "");
 }
 
@@ -283,8 +330,7 @@ Table comparison_rows(const PlanResult& report) {
             continue;
         }
         append(row,
-               {describe_layout(cluster.best->with_spares()) +
-                    (cluster.verdict == Verdict::unknown ? " (unknown)" : ""),
+               {describe_layout(*cluster.best) + (cluster.verdict == Verdict::unknown ? " (unknown)" : ""),
                 rounded(cluster.best->max_request_rate), rounded(cluster.bill.cost_per_hour(cluster.gpu_hour_cost)),
                 rounded(cluster.gpu_hour_cost * cluster.bill.gpu_hours_per_million_tokens())});
     }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "plan/planned_servers.hpp"
 #include "report/page.hpp"
 #include "report/plan_tables.hpp"
 
@@ -53,8 +54,9 @@ Section throughput_section(const std::vector<Curve>& curves, const Targets& targ
                    {"y_axis", latency_label(latency, targets) + " (ms)"}};
         if (targets.limits_ms.contains(latency)) chart["target_ms"] = targets.limits_ms.at(latency);
         for (const auto& [sweep, marked] : curves) {
-            Json& series =
-                chart["series"].emplace_back(Json{{"name", name_layout(sweep.layout)}, {"points", Json::array()}});
+            Json& series = chart["series"].emplace_back(Json{
+                {"name", sweep.prefill ? describe_layout(sweep.layout, sweep.prefill) : name_layout(sweep.layout)},
+                {"points", Json::array()}});
             for (const SweepPoint& point : sweep.points) series["points"].push_back(point_json(point));
             if (marked) series["marked"] = point_json(*marked);
         }
@@ -153,7 +155,7 @@ void add_winner(Page& page, const PlanResult& report) {
     const Json result = layout_json(best, report);
     page.headline = (best.bound == Verdict::ok ? "Use " : "Try ") + describe_hardware(report);
     if (report.gpu_hour_cost) page.headline += fmt::format(", for {} a month", rounded(result["cost_per_month"]));
-    page.summary = {fmt::format("The layout is {}. {} {}. {}", describe_layout(best.with_spares()),
+    page.summary = {fmt::format("The layout is {}. {} {}. {}", describe_layout(best),
                                 request.load_is_given ? "These are" : "It serves", describe_best_rate(report),
                                 best.figures.value().bottleneck),
                     describe_bill(report)};
@@ -161,8 +163,10 @@ void add_winner(Page& page, const PlanResult& report) {
          {describe_doubt(best), describe_rivals(report), describe_alternatives(report)}) {
         if (!remark.empty()) page.summary.push_back(remark);
     }
-    page.launch = result["launch"];
-    page.launch_notes = result["launch_notes"];
+    for (const PlannedServer& server : planned_servers(best, request)) {
+        page.launch += (page.launch.empty() ? "" : "\n\n") + server.launch.command;
+        append(page.launch_notes, server.launch.notes);
+    }
     page.figures = {{rounded(result["max_request_rate"]), "requests/s at most"}};
     add_key_figures(page, result, request.targets);
     page.figures.push_back(
@@ -177,12 +181,12 @@ void add_winner(Page& page, const PlanResult& report) {
 Section pools_section(const PlanResult& report) {
     Section section{
         .id = "pools", .title = "Prefill/decode disaggregation", .paragraphs = {describe_pools(report)}};
-    if (!report.pools) return section;
-    const Json result = layout_json(*report.pools, report);
-    for (const char* pool : {"prefill", "decode"}) {
-        section.notes.push_back(
-            fmt::format("Start the {} server with: {}", pool, result[pool]["launch"].get<std::string>()));
-        append(section.notes, result[pool]["launch_notes"].get<std::vector<std::string>>());
+    if (report.pools() == nullptr || report.layouts.front().prefill) return section;
+    for (const PlannedServer& server : planned_servers(*report.pools(), report.request)) {
+        section.notes.push_back(fmt::format("Start the {} server with: {}",
+                                            server.role == PoolRole::prefill ? "prefill" : "decode",
+                                            server.launch.command));
+        append(section.notes, server.launch.notes);
     }
     return section;
 }

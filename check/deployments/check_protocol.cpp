@@ -29,10 +29,8 @@ std::set<std::vector<int>> node_splits(const Deployment& deployment) {
     return splits;
 }
 
-/// Of coupled replicas, two get requests and one more stands for all that idle.
 Assignment explored_part_of(Assignment assignment) {
-    constexpr int most_replicas = 3;
-    assignment.layout.dp = std::min(assignment.layout.dp_group_replicas(), most_replicas);
+    assignment.layout.dp = std::min(assignment.layout.dp_group_replicas(), most_explored_replicas);
     assignment.layout.groups = 1;
     return assignment;
 }

@@ -6,6 +6,9 @@
 
 namespace rankcast {
 
+/// Of coupled replicas, two get requests and one more stands for all that idle.
+inline constexpr int most_explored_replicas = 3;
+
 /// What `--worker-ranks any` tried.
 struct OrderCounts {
     std::int64_t tried = 0;

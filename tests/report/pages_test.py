@@ -133,12 +133,18 @@ class EveryPage(PageTest):
 
 class Figures(PageTest):
     def test_a_plan_shows_the_figures_of_its_json(self):
-        layouts = show("plan")["layouts"]
+        result = show("plan")
+        layouts = sorted([*result["layouts"], result["disaggregated"]], key=lambda layout: layout["rank"])
         usable = [layout for layout in layouts if layout["verdict"] == "ok"]
         keys = ["max_request_rate", "output_throughput", "p99_ttft_ms", "p99_tpot_ms", "cost_per_million_tokens"]
         self.assert_shows(each(".figures b"), [usable[0][key] for key in keys])
-        for row, layout in zip(table("layouts"), usable, strict=True):
-            self.assert_shows(row[1:], [layout[key] for key in ("tp", "pp", "dp", "gpus", *keys)])
+        for row, layout in zip(table("layouts"), usable[:12], strict=True):
+            pools = [layout["prefill"], layout["decode"]] if "prefill" in layout else [layout]
+            self.assertEqual(row[1:4], ["/".join(str(pool[key]) for pool in pools) for key in ("tp", "pp", "dp")])
+            for cell, key in zip(row[5:7], ("max_num_batched_tokens", "max_num_seqs"), strict=True):
+                for text, pool in zip(cell.split("/"), pools, strict=True):
+                    self.assertIn(text, ("-", str(pool[key])))
+            self.assert_shows([row[4], *row[7:]], [layout[key] for key in ("gpus", *keys)])
         reasons = {layout["findings"][0]["message"] for layout in layouts if layout["verdict"] != "ok"}
         self.assertLessEqual({row[-1] for row in table("rejected")}, reasons)
         self.assertEqual(sum(int(row[0]) for row in table("rejected")), len(layouts) - len(usable))

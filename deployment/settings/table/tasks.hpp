@@ -21,6 +21,11 @@ inline const auto compare = declare(parsed_by<parse_priced_topology>("TOPOLOGY=P
 inline const auto no_disaggregation = declare(toggle(), {
     .name = "no-disaggregation", .section = section::search, .commands = {Command::plan},
     .help = "do not try separate prefill and decode pools"});
+inline const auto max_seconds = declare(number("SECONDS", 0.1, 1e6), {
+    .name = "max-seconds", .section = section::search,
+    .commands = {Command::plan, Command::check, Command::calibrate, Command::validate},
+    .help = "stop after so long: plan with the best so far, and --endpoint (600) with the loads that have ended. "
+            "For check --program it limits one run (300)"});
 
 inline const auto window_seconds = declare(number("S", 1e-3, 1e9), {
     .name = "window-seconds", .section = section::simulation, .commands = {Command::simulate},
@@ -56,9 +61,6 @@ inline const auto python = declare(input("PATH"), {
 inline const auto max_runs = declare(integer(1, most_int), {
     .name = "max-runs", .section = section::script, .commands = {Command::check},
     .help = "how often the script may be run, once for each path through rankcast.choose", .default_text = "256"});
-inline const auto max_seconds = declare(number("SECONDS", 0.1, 1e6), {
-    .name = "max-seconds", .section = section::script, .commands = {Command::check, Command::calibrate, Command::validate},
-    .help = "how long one run may take", .default_text = "300"});
 
 inline const auto prompt = declare(text("TEXT"), {
     .name = "prompt", .section = section::generation, .commands = {Command::run},

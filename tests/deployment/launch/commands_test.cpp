@@ -86,8 +86,9 @@ TEST_CASE("every line that plan prints reproduces its layout's figures") {
         INFO(layout.at("launch"));
         const std::string line = launching(layout.at("launch"));
         const std::string by_flags =
-            fmt::format(" --tp {} --pp {} --dp {} --enable-expert-parallel={} ", layout.at("tp").dump(),
-                        layout.at("pp").dump(), layout.at("dp").dump(), layout.at("expert_parallel").dump());
+            fmt::format(" --tp {} --pp {} --dp {} --groups {} --enable-expert-parallel={} ", layout.at("tp").dump(),
+                        layout.at("pp").dump(), layout.at("dp").dump(), layout.at("groups").dump(),
+                        layout.at("expert_parallel").dump());
         const json simulated = result_of(fmt::format("simulate {} {}", shared, line));
         json expected = result_of(fmt::format("simulate {} {} {}", shared, flags, by_flags));
         for (const char* key : {"assumptions", "findings"}) expected[key] = simulated.at(key);

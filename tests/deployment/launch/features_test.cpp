@@ -59,10 +59,11 @@ TEST_CASE("plan's lines for a mixture read back to the layout and the features t
         INFO(layout.at("launch"));
         const json simulated = result_of(
             fmt::format("simulate {} --launch {}", shared, shell_word(layout.at("launch").get<std::string>())));
-        const json expected = result_of(
-            fmt::format("simulate {} --tp {} --dp {} --enable-expert-parallel={} --max-num-batched-tokens {}{}",
-                        flags, layout.at("tp").dump(), layout.at("dp").dump(), layout.at("expert_parallel").dump(),
-                        layout.at("max_num_batched_tokens").dump(), sequences_flag(layout)));
+        const json expected = result_of(fmt::format(
+            "simulate {} --tp {} --dp {} --groups {} --enable-expert-parallel={} --max-num-batched-tokens {}{}",
+            flags, layout.at("tp").dump(), layout.at("dp").dump(), layout.at("groups").dump(),
+            layout.at("expert_parallel").dump(), layout.at("max_num_batched_tokens").dump(),
+            sequences_flag(layout)));
         CHECK(without_assumptions(simulated) == without_assumptions(expected));
         CHECK(simulated.at("verdict") == layout.at("verdict"));
         if (layout.at("simulated_whole")) check_same_figures(simulated, layout);
