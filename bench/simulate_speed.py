@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time `rankcast simulate` beside BLIS, show how it scales with the load, and time two full plans.
+"""Time `rankcast simulate` beside BLIS, and show how it scales with the load.
 
 With --table it also times the largest deployments in a table of measured results.
 
@@ -131,29 +131,10 @@ def blis_variants(binary: Path) -> dict[str, Program]:
     }
 
 
-def plan(binary: Path, trace: Path) -> Program:
-    flags = (
-        "plan --json --model meta-llama/Llama-3.1-70B --topology 8xH100-SXM --nodes 2 --num-prompts 2000"
-        " --ttft-slo-ms 2000 --tpot-slo-ms 60"
-    )
-    return Program([str(binary), *flags.split(), "--requests", str(trace)], '"layouts"')
-
-
-def mixture_plan(binary: Path) -> Program:
-    flags = (
-        "plan --json --model deepseek-ai/DeepSeek-V3 --topology 8xH200-SXM --nodes 4"
-        " --ttft-slo-ms 2000 --tpot-slo-ms 100"
-    )
-    return Program([str(binary), *flags.split()], '"layouts"')
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("build/rankcast"))
     parser.add_argument("--blis", type=Path, help="a BLIS program, in the root of its checkout")
-    parser.add_argument(
-        "--trace", type=Path, help="Azure's conversation trace, for one plan; without it, none is timed"
-    )
     parser.add_argument("--table", type=Path, help="measured results, with its models' configs beside it")
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
@@ -171,9 +152,6 @@ def main() -> None:
     }
     if args.table:
         programs |= largest_deployments(args.binary.resolve(), args.table)
-    if args.trace:
-        programs["rankcast plan, 16 GPUs"] = plan(args.binary, args.trace)
-        programs["rankcast plan, DeepSeek, 32 GPUs"] = mixture_plan(args.binary)
     for _ in range(args.rounds):
         for program in programs.values():
             program.run()
