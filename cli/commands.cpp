@@ -19,7 +19,6 @@
 namespace rankcast {
 namespace {
 
-/// Only on a terminal: in a log, redrawing would be noise.
 void show_activity(const std::string& activity) {
     fmt::print(stderr, "{}\n", activity);
 }
@@ -66,6 +65,14 @@ Outcome answer_plan(const Settings& settings) {
     return with_manifest(
         outcome, result.has_winner() ? std::optional(result.layouts.front().started(result.request)) : std::nullopt,
         settings);
+}
+
+Outcome answer_sweep(const Settings& settings) {
+    const SweepResult result = [&] {
+        PlanConsole console;
+        return sweep_command(settings, console.watcher());
+    }();
+    return shared_and_printed(result, result.verdict, settings);
 }
 
 Outcome answer_simulate(const Settings& settings) {
@@ -142,7 +149,7 @@ Outcome answer_list(const Settings& settings) {
 
 Outcome answer(Command command, const Settings& settings) {
     // In the order of `Command`.
-    constexpr std::array answers{answer_plan,      answer_simulate, answer_check,    answer_run,
+    constexpr std::array answers{answer_plan,      answer_sweep,    answer_simulate, answer_check, answer_run,
                                  answer_calibrate, answer_validate, answer_topology, answer_list};
     static_assert(answers.size() == command_names.size());
     try {

@@ -20,6 +20,7 @@ struct CommandHelp {
 /// In the order of `Command`.
 constexpr std::array<CommandHelp, command_names.size()> command_helps{
     {{"", "ranks the TP x PP x DP layouts of a model on a cluster, for a load and latency targets"},
+     {"", "draws tokens a second for each GPU against those for each user, over layouts and concurrency"},
      {"", "predicts one deployment under one load"},
      {"", "finds hangs and start-up failures in a deployment, a script, a trace or a hung job's logs",
       "A deployment needs no load. If you give one, its longest request must fit.\n"},
@@ -53,6 +54,9 @@ std::vector<Example> examples() {
              "plan --model Qwen/Qwen3-32B --topology 4xH100-SXM --ttft-slo-ms 2000 --tpot-slo-ms 60"},
             {"The fewest GPUs that carry 10 requests a second",
              "plan --model Qwen/Qwen3-8B --topology 2xL40S --max-nodes 2 --request-rate 10 --tpot-slo-ms 60"},
+            {"The frontier of one node", "sweep --model Qwen/Qwen3-8B --topology 2xH100-SXM"},
+            {"Two kinds of GPU, with their prices",
+             "sweep --model Qwen/Qwen3-8B --compare 1xH100-SXM=3 --compare 1xL40S=1 --max-concurrency 1,8,64"},
             {"One layout at 4 requests a second",
              "simulate --model meta-llama/Llama-3.1-70B-Instruct --topology 8xH100-SXM --tp 4 --request-rate 4"},
             {"Sixteen clients, with prompts of 500 to 1,500 tokens",

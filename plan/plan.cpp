@@ -46,19 +46,6 @@ std::vector<Layout> coupled_shapes_of(const PlanRequest& request, int gpus, bool
     return shapes;
 }
 
-std::vector<Layout> shapes_of(const PlanRequest& request, int gpus) {
-    const bool is_insisted_on = request.fixed_expert_parallel.value_or(false) || request.couples_replicas;
-    std::vector<Layout> shapes;
-    if (is_insisted_on || !request.fixed_expert_parallel)
-        shapes = coupled_shapes_of(request, gpus / request.groups, is_insisted_on);
-    for (Layout& shape : shapes) {
-        shape.groups = request.groups;
-        shape.dp *= request.groups;
-    }
-    if (!is_insisted_on) append(shapes, uncoupled_shapes_of(request, gpus));
-    return shapes;
-}
-
 void put_simplest_first(std::vector<PlannedLayout>& ranked, const PlanRequest& request) {
     const PlannedLayout& best = ranked.front();
     if (best.verdict != Verdict::ok) return;
@@ -104,6 +91,19 @@ std::vector<PlannedLayout> plan_without_pools(const PlanRequest& request, Search
 }
 
 }  // namespace
+
+std::vector<Layout> shapes_of(const PlanRequest& request, int gpus) {
+    const bool is_insisted_on = request.fixed_expert_parallel.value_or(false) || request.couples_replicas;
+    std::vector<Layout> shapes;
+    if (is_insisted_on || !request.fixed_expert_parallel)
+        shapes = coupled_shapes_of(request, gpus / request.groups, is_insisted_on);
+    for (Layout& shape : shapes) {
+        shape.groups = request.groups;
+        shape.dp *= request.groups;
+    }
+    if (!is_insisted_on) append(shapes, uncoupled_shapes_of(request, gpus));
+    return shapes;
+}
 
 int dp_groups_of(const Layout& layout) {
     return layout.dp / layout.dp_group_replicas();

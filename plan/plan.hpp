@@ -46,6 +46,9 @@ struct PlanRequest {
     std::optional<int> fixed_replicas() const { return groups > 1 ? groups * fixed_dp.value_or(1) : fixed_dp; }
 };
 
+/// Each is one DP group within `gpus`, or as many as the user has fixed.
+std::vector<Layout> shapes_of(const PlanRequest& request, int gpus);
+
 /// What a layout's figures rest on.
 enum class Evidence {
     rough,     ///< a few short runs of the screen, with one guess at its batch limits

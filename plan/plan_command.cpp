@@ -2,90 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "deployment/load_settings.hpp"
-#include "deployment/prompt_limit.hpp"
-#include "deployment/read_setup.hpp"
+#include "plan/busiest_window.hpp"
 #include "plan/close_calls.hpp"
+#include "plan/cluster_plans.hpp"
 
 namespace rankcast {
 namespace {
-
-struct ClusterPlan {
-    Settings settings;
-    PlanResult result;
-};
-
-int spare_groups(const Settings& settings, const Setup& setup) {
-    const int spares = settings[setting::spare_replicas];
-    if (spares == 0) return 0;
-    if (settings.has(setting::dp) || settings[setting::groups] > 1)
-        settings.refuse(setting::spare_replicas, "the number of replicas is fixed already",
-                        "leave out this, or --dp and --groups");
-    const std::int64_t fewest_gpus =
-        std::int64_t{1 + spares} * settings.find(setting::tp).value_or(1) * settings.find(setting::pp).value_or(1);
-    if (fewest_gpus > std::ssize(setup.gpus))
-        settings.refuse(setting::spare_replicas,
-                        fmt::format("a replica and so many spares need at least {} GPUs, and the cluster has {}",
-                                    fewest_gpus, setup.gpus.size()),
-                        "give fewer spares, or more nodes with --max-nodes");
-    return spares;
-}
-
-ClusterPlan prepare_plan(const Settings& settings) {
-    const LoadSpec spec = load_spec(settings);
-    Remarks remarks;
-    const auto setup = std::make_shared<Setup>(read_setup(settings, remarks));
-    note_basis_of_speed(*setup, remarks.assumptions);
-    if (setup->gpus.size() > limits::gpus_in_plan) {
-        throw InputError("plan",
-                         fmt::format("the cluster is past the limit of {} GPUs for a search", limits::gpus_in_plan),
-                         "plan for fewer nodes and repeat the best layout, or simulate one layout");
-    }
-    const Load sent = make_load(spec, remarks.findings);
-    if (sent.has_conversations())
-        settings.refuse(setting::columns, "plan does not take conversations",
-                        "leave out the column conversation, or use simulate");
-    if (raise_budget_for_prompts(*setup, sent)) {
-        remarks.assumptions.push_back(fmt::format(
-            "Every layout uses --max-num-batched-tokens {}, because {} refuses prompts that are longer.",
-            setup->settings[setting::max_num_batched_tokens], setup->engine.name));
-    }
-    PlanRequest request{
-        .setup = setup,
-        .load = accepted_load(*setup, sent, remarks.findings),
-        .load_is_given = spec.max_concurrency || spec.requests_per_s.value_or(all_at_once) != all_at_once,
-        .targets = latency_targets(settings),
-        .percentiles = extra_percentiles(settings),
-        .fixed_tp = settings.find(setting::tp),
-        .fixed_pp = settings.find(setting::pp),
-        .fixed_dp = settings.find(setting::dp),
-        .groups = settings[setting::groups],
-        .checks = check_options(settings),
-        .fixed_expert_parallel = settings.find(setting::enable_expert_parallel),
-        .couples_replicas = settings[setting::couple_replicas],
-        .spare_groups = spare_groups(settings, *setup)};
-    // No layout makes up for a load that is refused.
-    request.tries_pools = !settings[setting::no_disaggregation] && !request.fixed_replicas() &&
-                          setup->gpus.size() > 1 &&
-                          std::ranges::count(remarks.findings, Verdict::misses_targets, &Finding::implies) == 0;
-    return {settings,
-            {std::move(request), {}, remarks.findings, remarks.assumptions, settings.find(setting::gpu_hour_cost)}};
-}
-
-/// All are read before any is planned, so that a mistake in the last costs no time.
-std::vector<ClusterPlan> prepare_plans(const Settings& settings) {
-    const std::vector<PricedTopology> compared = settings.all(setting::compare);
-    std::vector<ClusterPlan> clusters;
-    if (compared.empty() || settings.has(setting::topology)) clusters.push_back(prepare_plan(settings));
-    if (!compared.empty() && !clusters.empty() && !settings.has(setting::gpu_hour_cost))
-        settings.refuse(setting::compare, "the cluster of --topology has no price to compare",
-                        "add --gpu-hour-cost");
-    for (const auto& [topology, price] : compared)
-        clusters.push_back(
-            prepare_plan(settings.with(setting::topology, topology).with(setting::gpu_hour_cost, price)));
-    return clusters;
-}
 
 /// What holds for every layout bounds each one's verdict. No rate makes up for a load that is refused.
 void bound_by(const std::vector<Finding>& of_plan, PlannedLayout& planned) {
@@ -107,6 +29,32 @@ void search_cluster(PlanResult& result, SearchControl control) {
     result.has_tried_pools = ranking.has_tried_pools;
     result.is_cut_short = control.was_cut_short();
     for (PlannedLayout& planned : result.layouts) bound_by(result.findings, planned);
+}
+
+/// The busiest window need not be the hardest, so the winner also meets the whole load. If that shows a window in
+/// which it misses, the plan is made for that one.
+void size_for_every_window(ClusterPlan& cluster, const SearchControl& control) {
+    constexpr int most_plans = 3;
+    const double window_s = cluster.settings[setting::window_seconds];
+    std::set<int> planned_for{cluster.window.value_or(0)};
+    while (cluster.result.has_winner() && !control.must_stop()) {
+        const PlanRequest& request = cluster.result.request;
+        PlannedLayout& winner = cluster.result.layouts.front();
+        const std::optional<int> missed =
+            worst_missed_window(winner.deployment(request), cluster.whole_load, window_s, request.targets);
+        if (!missed) return;
+        if (std::ssize(planned_for) == most_plans || !planned_for.insert(*missed).second) {
+            winner.bound = Verdict::misses_targets;
+            winner.findings.push_back(
+                {"window-misses-targets", Severity::error,
+                 fmt::format("Under the whole load, this layout misses the targets in the window from {:g} s",
+                             *missed * window_s),
+                 "give a longer --window-seconds, or see it with `simulate` and add replicas"});
+            return;
+        }
+        cluster = prepare_plan(cluster.settings, missed);
+        search_cluster(cluster.result, control);
+    }
 }
 
 Finding cut_short_finding(const PlanResult& result, bool was_interrupted) {
@@ -153,8 +101,11 @@ const PlannedLayout* PlanResult::combined() const {
 PlanResult plan_command(const Settings& settings, const PlanWatcher& watcher) {
     SearchControl control(watcher, settings.find(setting::max_seconds));
     std::vector<ClusterPlan> clusters = prepare_plans(settings);
-    for (std::size_t index = 0; index < clusters.size(); ++index)
-        search_cluster(clusters[index].result, control.part(1.0 / static_cast<double>(clusters.size() - index)));
+    for (std::size_t index = 0; index < clusters.size(); ++index) {
+        const SearchControl part = control.part(1.0 / static_cast<double>(clusters.size() - index));
+        search_cluster(clusters[index].result, part);
+        if (clusters[index].window) size_for_every_window(clusters[index], part);
+    }
     std::stable_sort(clusters.begin(), clusters.end(), [](const ClusterPlan& a, const ClusterPlan& b) {
         return cost_of(a.result) < cost_of(b.result);
     });
@@ -163,13 +114,15 @@ PlanResult plan_command(const Settings& settings, const PlanWatcher& watcher) {
     if (chosen.has_winner()) {
         chosen.alternatives = weigh_alternatives(
             chosen.layouts.front(), chosen.request, clusters.front().settings,
-            [](const Settings& changed) { return prepare_plan(changed).result.request; }, control);
+            [&](const Settings& changed) { return prepare_plan(changed, clusters.front().window).result.request; },
+            control);
     }
     if (control.was_cut_short()) chosen.findings.push_back(cut_short_finding(chosen, watcher.has_interrupted()));
     if (!settings.has(setting::compare)) return chosen;
-    for (const auto& [own, result] : clusters) {
+    for (const ClusterPlan& cluster : clusters) {
+        const PlanResult& result = cluster.result;
         chosen.compared.push_back(
-            {own[setting::topology].text, result.gpu_hour_cost.value_or(0), result.verdict(),
+            {cluster.settings[setting::topology].text, result.gpu_hour_cost.value_or(0), result.verdict(),
              result.has_winner() ? std::optional(result.layouts.front()) : std::nullopt,
              !chosen.compared.empty() && could_cost_less(result, chosen),
              result.has_winner() ? Bill::of(result.layouts.front(), result.request) : Bill()});

@@ -72,6 +72,11 @@ std::string as_csv(const PlanResult& report) {
     return csv_of(rows, {"tp", "pp", "dp", "gpus", "verdict"});
 }
 
+std::string as_csv(const SweepResult& result) {
+    return csv_of(Json::parse(as_json(result))["points"],
+                  {"topology", "tp", "pp", "dp", "gpus", "max_concurrency"});
+}
+
 std::string as_csv(const CheckResult& report) {
     Json result = Json::parse(as_json(report));
     Json& rows = result["findings"];

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "check/check_command.hpp"
+#include "plan/frontier.hpp"
 #include "plan/plan_command.hpp"
 #include "plan/simulate_command.hpp"
 #include "validate/commands.hpp"
@@ -21,18 +22,22 @@ std::string as_text(const SimulateResult& report);
 std::string as_json(const SimulateResult& report);
 std::string as_text(const PlanResult& report);
 std::string as_json(const PlanResult& report);
+std::string as_text(const SweepResult& result);
+std::string as_json(const SweepResult& result);
 std::string as_text(const CheckResult& report);
 std::string as_json(const CheckResult& report);
 
 /// One HTML file that needs no other. Those of a simulation and a plan make further runs for their pictures.
 std::string as_page(const SimulateResult& report);
 std::string as_page(const PlanResult& report);
+std::string as_page(const SweepResult& result);
 std::string as_page(const CheckResult& report);
 std::string as_page(const Validation& validation);
 
 /// The result's table, with the JSON's keys for columns.
 std::string as_csv(const SimulateResult& report);
 std::string as_csv(const PlanResult& report);
+std::string as_csv(const SweepResult& result);
 std::string as_csv(const CheckResult& report);
 std::string as_csv(const Validation& validation);
 

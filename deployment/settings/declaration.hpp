@@ -17,8 +17,8 @@ namespace rankcast {
 
 struct SchedulerConfig;
 
-enum class Command { plan, simulate, check, run, calibrate, validate, topology, list };
-inline constexpr std::array<std::string_view, 8> command_names{"plan",      "simulate", "check",    "run",
+enum class Command { plan, sweep, simulate, check, run, calibrate, validate, topology, list };
+inline constexpr std::array<std::string_view, 9> command_names{"plan",      "sweep",    "simulate", "check", "run",
                                                                "calibrate", "validate", "topology", "list"};
 
 class Commands {

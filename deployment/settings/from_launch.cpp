@@ -82,7 +82,7 @@ public:
                                      : ServerRole::decode,
             pool_ == PoolRole::whole && row_of(setting::prefill_launch).info.commands.contains(command_)};
         LaunchDescription description = describe_launch(text, surroundings, choice);
-        description.is_for_plan = command_ == Command::plan;
+        description.is_for_plan = setting::commands::searching.contains(command_);
         return description;
     }
 

@@ -79,8 +79,12 @@ void read_config_file(Command command, const Yaml& file, Settings& settings) {
 
 Settings read_settings(Command command, const std::vector<WrittenSetting>& given) {
     Settings settings;
-    for (const auto& [name, value] : given)
-        set_as_spelt(settings, spelling_of(command, value.part(name), "--"), value, Settings::Source::command_line);
+    for (const auto& [name, value] : given) {
+        const bool is_list = command == Command::sweep && name == row_of(setting::max_concurrency).name;
+        set_as_spelt(settings,
+                     spelling_of(command, value.part(is_list ? row_of(setting::concurrencies).name : name), "--"),
+                     value, Settings::Source::command_line);
+    }
     for (const SettingRow& row : setting_rows()) {
         if (settings.has(row.id) && needs_endpoint(command, row, settings))
             settings.refuse(row.id, "this describes a running server", "add --endpoint, or leave it out");

@@ -21,6 +21,7 @@ __all__ = [
     "plan",
     "run",
     "simulate",
+    "sweep",
     "topology",
     "validate",
 ]
@@ -29,6 +30,11 @@ __all__ = [
 def plan(**flags: object) -> Result:
     """Ranks a model's layouts on a cluster. See the table `layouts`."""
     return Result(_program.call("plan", flags))
+
+
+def sweep(**flags: object) -> Result:
+    """Finds the frontier of throughput against each user's speed. See the table `points`."""
+    return Result(_program.call("sweep", flags))
 
 
 def simulate(**flags: object) -> Result:

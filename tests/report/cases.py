@@ -30,6 +30,7 @@ CASES = {
     "--window-seconds 2 --ttft-slo-ms 500",
     "plan-compared": "plan --model Qwen/Qwen3-30B-A3B --input-len 50 --output-len 8 --num-prompts 100 "
     "--max-num-seqs 32 --max-num-batched-tokens 512 --compare 2xH100-SXM=3 --compare 1xL4=1",
+    "sweep": f"sweep {SMALL} --compare 2xH100-SXM=3 --compare 1xL40S=1",
     "simulate-pools": "simulate --model Qwen/Qwen3-30B-A3B --topology 4xH100-SXM --nodes 2 --prefill-replicas 2 "
     "--prefill-tp 2 --decode-replicas 4 --decode-expert-parallel --prefix-len 500 --request-rate 20 "
     "--speculative-method eagle --num-prompts 60",
@@ -45,6 +46,7 @@ CASES = {
     "validate": "validate --measurements few.csv",
     "validate-many": "validate --measurements many.csv",
     "odd-plan": f"plan {ODD}",
+    "odd-sweep": f"sweep {ODD} --max-concurrency 1,4",
     "odd-simulate": f"simulate {ODD} --tp 2",
     "odd-check": f"check {ODD} --tp 2",
     "odd-trace": "check --trace odd.jsonl",

@@ -41,6 +41,9 @@ inline const auto request_rate = declare(parsed_by<parse_request_rate>("RATE"), 
 inline const auto max_concurrency = declare(integer(1, limits::requests), {
     .name = "max-concurrency", .section = section::load, .commands = commands::with_a_load + Commands{Command::calibrate},
     .help = "the most requests that the client has open at once"});
+inline const auto concurrencies = declare(text("LIST"), {
+    .name = "concurrencies", .section = section::load, .commands = {Command::sweep},
+    .help = "the numbers of clients to try, as in 1,8,64, which --max-concurrency takes too; by default, doublings"});
 inline const auto seed = declare(integer(0, most_int), {
     .name = "seed", .section = section::load, .commands = commands::with_a_load,
     .help = "for all that is drawn at random", .default_text = "0"});

@@ -12,8 +12,9 @@ namespace rankcast::setting {
 
 namespace commands {
 using enum Command;
-inline constexpr Commands simulating{simulate, plan};
-inline constexpr Commands deploying{simulate, plan, check};
+inline constexpr Commands searching{plan, sweep};
+inline constexpr Commands simulating{simulate, plan, sweep};
+inline constexpr Commands deploying{simulate, plan, sweep, check};
 /// `calibrate` and `validate` are told how the server that they measure was set up.
 inline constexpr Commands serving = deploying + Commands{calibrate, validate};
 /// These can be told of two pools. `plan` finds its own.

@@ -7,29 +7,29 @@ namespace rankcast::setting {
 // clang-format off
 
 inline const auto max_nodes = declare(integer(1, limits::gpus), {
-    .name = "max-nodes", .section = section::search, .commands = {Command::plan},
+    .name = "max-nodes", .section = section::search, .commands = commands::searching,
     .help = "let the cluster grow to this many copies of the node"});
 inline const auto gpu_hour_cost = declare(number("PRICE", 0, 1e9), {
-    .name = "gpu-hour-cost", .section = section::search, .commands = {Command::plan},
+    .name = "gpu-hour-cost", .section = section::search, .commands = commands::searching,
     .help = "the price of one GPU for an hour, to give the cost of an hour, a month and a million output tokens"});
 inline const auto spare_replicas = declare(integer(0, limits::gpus), {
     .name = "spare-replicas", .section = section::search, .commands = {Command::plan},
     .help = "meet the targets even when so many replicas are down", .default_text = "0"});
 inline const auto compare = declare(parsed_by<parse_priced_topology>("TOPOLOGY=PRICE"), {
-    .name = "compare", .section = section::search, .commands = {Command::plan},
-    .help = "plan this cluster too, at this price a GPU-hour, and choose the cheapest", .repeats = true});
+    .name = "compare", .section = section::search, .commands = commands::searching,
+    .help = "search this cluster too, at this price a GPU-hour; plan chooses the cheapest", .repeats = true});
 inline const auto no_disaggregation = declare(toggle(), {
     .name = "no-disaggregation", .section = section::search, .commands = {Command::plan},
     .help = "do not try separate prefill and decode pools"});
 inline const auto max_seconds = declare(number("SECONDS", 0.1, 1e6), {
     .name = "max-seconds", .section = section::search,
-    .commands = {Command::plan, Command::check, Command::calibrate, Command::validate},
+    .commands = {Command::plan, Command::sweep, Command::check, Command::calibrate, Command::validate},
     .help = "stop after so long: plan with the best so far, and --endpoint (600) with the loads that have ended. "
             "For check --program it limits one run (300)"});
 
 inline const auto window_seconds = declare(number("S", 1e-3, 1e9), {
-    .name = "window-seconds", .section = section::simulation, .commands = {Command::simulate},
-    .help = "also give the load and the latencies of each window of this length"});
+    .name = "window-seconds", .section = section::simulation, .commands = {Command::simulate, Command::plan},
+    .help = "simulate gives the load and the latencies of each window of this length, and plan sizes for the worst"});
 inline const auto fidelity = declare(choice<Fidelity>("LEVEL", fidelity_names), {
     .name = "fidelity", .section = section::simulation, .commands = {Command::simulate},
     .help = "simulate each pipeline stage as one, or each rank and every transfer", .default_text = "stage"});
