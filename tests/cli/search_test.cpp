@@ -171,13 +171,16 @@ TEST_CASE("a plan's manifest, given back to --launch, gives the winner's figures
 }
 
 TEST_CASE("the highest rate holds on a longer load from another seed") {
-    const std::string flags =
-        " --model Qwen3-14B --topology 2xH100-SXM --engine sglang --max-model-len 4096 --ttft-slo-ms 2000 "
-        "--tpot-slo-ms 80 --input-len 1000:2000 --output-len 100:200 --tp 1 --pp 1 --dp 2";
-    const json best = result_of("plan" + flags).at("layouts").at(0);
-    CHECK(figure(fmt::format("simulate{}{} --request-rate {} --seed 1 --num-prompts 10000", flags,
-                             limit_flags(best), rate_of(best)),
-                 "p99_ttft_ms") < 1.25 * 2000);
+    const std::string question =
+        " --topology 2xH100-SXM --ttft-slo-ms 2000 --tpot-slo-ms 80 --input-len 1000:2000 --output-len 100:200 ";
+    const json best =
+        result_of("plan --model Qwen3-14B --engine sglang --max-model-len 4096 --no-disaggregation" + question)
+            .at("layouts")
+            .at(0);
+    const std::string longer =
+        fmt::format("simulate{} --launch '{}' --request-rate {} --seed 1 --num-prompts 10000", question,
+                    best.at("launch").get<std::string>(), rate_of(best));
+    CHECK(figure(longer, "p99_ttft_ms") < 1.25 * 2000);
 }
 
 TEST_CASE("a plan refuses a log's conversations") {
@@ -192,10 +195,10 @@ TEST_CASE("a plan refuses a log's conversations") {
 }
 
 TEST_CASE("a search that is stopped says so, and calls no estimate ok") {
-    // As on a terminal, the interrupt reaches the whole process group.
-    const auto [command, cause] = GENERATE(
-        table<std::string, std::string>({{huge_question + "--max-seconds 1", "--max-seconds"},
-                                         {"timeout --preserve-status -s INT 3 " + huge_question, "interrupted"}}));
+    // Without --foreground, `timeout` sends its signal twice, and the second ends the program.
+    const auto [command, cause] = GENERATE(table<std::string, std::string>(
+        {{huge_question + "--max-seconds 1", "--max-seconds"},
+         {"timeout --foreground --preserve-status -s INT 3 " + huge_question, "interrupted"}}));
     const Finished finished = run_shell(command);
     const json result = finished.json();
     REQUIRE(says_it_stopped(result));

@@ -22,7 +22,8 @@ CASES = {
     "plan": f"plan {SMALL} --topology 4xL40S --ttft-slo-ms 500 --tpot-slo-ms 60 --gpu-hour-cost 2",
     "plan-closed-loop": f"plan {SMALL} --topology 2xH100-SXM --max-concurrency 16 --num-prompts 100",
     "plan-too-slow": f"plan {SMALL} --topology 2xL4 --tpot-slo-ms 1",
-    "plan-too-large": "plan --model meta-llama/Llama-3.1-405B --topology 8xL4 --nodes 7 --gpu-memory-utilization 0.4",
+    "plan-too-large": "plan --model meta-llama/Llama-3.1-405B --topology 8xL4 --nodes 7 "
+    "--gpu-memory-utilization 0.4",
     "plan-no-request": f"plan {SMALL} --topology 2xL4 --max-model-len 16",
     "simulate": f"simulate {SMALL} --topology examples/topologies/pcie-two-sockets.yaml --tp 2 --pp 2 --dp 2 "
     "--request-rate 20 --num-prompts 100 --ttft-slo-ms 500 --e2el-slo-ms 5000 --slo-percentile 90",
