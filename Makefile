@@ -43,7 +43,7 @@ test: deps
 	ctest --preset release
 
 test-reference: reference-deps build/build.ninja
-	cmake --build build --target rankcast encode_lines
+	cmake --build build --target rankcast encode_lines render_chats
 	$(KEEP_BYTECODE) RANKCAST_REFERENCE_PYTHON=$(REFERENCE_VENV)/bin/python \
 		ctest --preset release --verbose -R against_transformers
 	tests/docs/run_commands.py build/rankcast --only download

@@ -19,4 +19,5 @@ set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUS
 rankcast_library(rankcast_forward WARM FOLDERS forward tokenizer
     PUBLIC rankcast_core
     PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
+rankcast_library(rankcast_chat WARM FOLDERS chat PUBLIC rankcast_base PRIVATE nlohmann_json::nlohmann_json)
 rankcast_library(rankcast_serve COLD FOLDERS comm serve PUBLIC rankcast_forward PRIVATE rankcast_cpu MPI::MPI_CXX)
