@@ -67,7 +67,7 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
 include(cmake/cuda.cmake)
 
-foreach(folder base topologies models loads engine deployment sim check plan validate report cli)
+foreach(folder base topologies models loads engine deployment sim check plan validate report server cli)
     add_subdirectory(${folder})
 endforeach()
 if(RANKCAST_HAS_CUDA)

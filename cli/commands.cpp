@@ -13,7 +13,9 @@
 #include "deployment/topology_command.hpp"
 #include "engine/device/gpu.hpp"
 #include "report/reports.hpp"
+#include "report/text_parts.hpp"
 #include "report/topology_report.hpp"
+#include "server/serve_command.hpp"
 #include "topologies/topology_yaml.hpp"
 
 namespace rankcast {
@@ -110,6 +112,16 @@ Outcome answer_run(const Settings& settings) {
     return report ? printed(*report, report->result.verdict, settings) : Outcome{};
 }
 
+Outcome answer_serve(const Settings& settings) {
+    const RunReport report = serve_command(
+        settings,
+        [](const std::vector<Finding>& findings, const std::vector<std::string>& assumptions) {
+            fmt::print(stderr, "{}{}", list_findings(findings), list_assumptions(assumptions));
+        },
+        show_activity);
+    return printed(report, report.result.verdict, settings);
+}
+
 Outcome answer_calibrate(const Settings& settings) {
     const std::optional<CalibrationReport> report = calibrate_command(settings, show_activity);
     if (!report) return failure(timing_lost_finding(), settings);
@@ -149,8 +161,8 @@ Outcome answer_list(const Settings& settings) {
 
 Outcome answer(Command command, const Settings& settings) {
     // In the order of `Command`.
-    constexpr std::array answers{answer_plan,      answer_sweep,    answer_simulate, answer_check, answer_run,
-                                 answer_calibrate, answer_validate, answer_topology, answer_list};
+    constexpr std::array answers{answer_plan,  answer_sweep,     answer_simulate, answer_check,    answer_run,
+                                 answer_serve, answer_calibrate, answer_validate, answer_topology, answer_list};
     static_assert(answers.size() == command_names.size());
     try {
         return answers.at(static_cast<std::size_t>(command))(settings);

@@ -28,6 +28,8 @@ constexpr std::array<CommandHelp, command_names.size()> command_helps{
       "The model is a folder, or an id in the local Hugging Face cache. --engine chooses whose scheduler to "
       "follow.\n"
       "--topology is ignored, so that the flags of `simulate` can be reused.\n"},
+     {"", "answers OpenAI's API with the real engine, or at the pace that the simulator predicts",
+      "--backend cpu and cuda take the flags of `run`, and --backend simulated those of `simulate`.\n"},
      {" [FILE...]", "fits a profile to your nccl-tests logs and serving results, or to this host",
       "A serving result is what `vllm bench serve` or SGLang's bench_serving printed, or the file that vLLM "
       "saved.\n"
@@ -71,6 +73,10 @@ std::vector<Example> examples() {
             {"Time a load on seeded weights, which need no download",
              "run --model HuggingFaceTB/SmolLM2-135M-Instruct --load-format dummy --num-prompts 2 --input-len 16 "
              "--output-len 4"},
+            {"Serve a model from the Hugging Face cache on two stages",
+             "serve --model HuggingFaceTB/SmolLM2-135M-Instruct --pp 2"},
+            {"Stand in for a deployment, to test a client or a router",
+             "serve --backend simulated --launch 'vllm serve Qwen/Qwen3-32B -tp 2' --topology 2xH100-SXM"},
             {"Fit the links to a log of nccl-tests", "calibrate all_reduce.log --output profile.yaml"},
             {"Fit the engine to a result of `vllm bench serve`",
              "calibrate result.json --topology 8xH100-SXM --tp 8 --output profile.yaml"},

@@ -4,34 +4,11 @@
 #include <unistd.h>
 
 namespace rankcast {
-namespace {
-
-volatile std::sig_atomic_t has_interrupted_plan = 0;
-
-void note_interrupt(int /*signal*/) {
-    has_interrupted_plan = 1;
-}
-
-}  // namespace
-
-PlanConsole::PlanConsole() {
-    sigaction(SIGINT, nullptr, &earlier_action_);
-    // A shell tells a job in the background to ignore the Ctrl-C that is meant for another.
-    if (earlier_action_.sa_handler == SIG_IGN) return;
-    struct sigaction action {};
-    action.sa_handler = note_interrupt;
-    action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
-    sigaction(SIGINT, &action, nullptr);
-}
-
-PlanConsole::~PlanConsole() {
-    sigaction(SIGINT, &earlier_action_, nullptr);
-}
 
 PlanWatcher PlanConsole::watcher() {
     return {
         [this](std::string_view phase, std::size_t done, std::size_t total) { show_progress(phase, done, total); },
-        [] { return has_interrupted_plan != 0; }};
+        [this] { return interrupt_.has_come(); }};
 }
 
 void PlanConsole::show_progress(std::string_view phase, std::size_t done, std::size_t total) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <csignal>
-
+#include "base/interrupts.hpp"
 #include "plan/search_control.hpp"
 
 namespace rankcast {
@@ -10,17 +9,12 @@ namespace rankcast {
 /// lives, the first Ctrl-C asks the search to stop, and only the second ends the program.
 class PlanConsole {
 public:
-    PlanConsole();
-    ~PlanConsole();
-    PlanConsole(const PlanConsole&) = delete;
-    PlanConsole& operator=(const PlanConsole&) = delete;
-
     PlanWatcher watcher();
 
 private:
     void show_progress(std::string_view phase, std::size_t done, std::size_t total);
 
-    struct sigaction earlier_action_ {};
+    InterruptWatch interrupt_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::chrono::seconds logged_after_{0};
 };

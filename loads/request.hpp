@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -29,11 +30,13 @@ struct Request {
     int output_tokens = 0;  ///< at most: an end-of-sequence token stops it sooner
     PoolRole pool_role = PoolRole::whole;
     std::uint16_t prefix_salt = 0;   ///< prefixes match only under the same salt
-    const Prefix* prefix = nullptr;  ///< the caller keeps it alive
+    const Prefix* prefix = nullptr;  ///< the caller keeps it alive, or `prefix_owner` does
     /// The first turn of its conversation, if it is in one. Each turn's prompt starts with the turn before and its
     /// answer, so they all have one prefix.
     std::optional<RequestId> conversation;
     bool next_turn_lacks_answer = false;  ///< as when a model's reasoning is left out of its history
+    /// A server cannot tell when the last replica has let go of a prefix, so its requests own theirs.
+    std::shared_ptr<const Prefix> prefix_owner;
 
     int total_tokens() const { return prompt_tokens + output_tokens; }
     int prefix_tokens() const { return prefix == nullptr ? 0 : prefix->tokens; }

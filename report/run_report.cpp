@@ -8,6 +8,8 @@
 namespace rankcast {
 namespace {
 
+constexpr std::array<std::string_view, backend_names.size()> backend_labels{"the CPU", "CUDA", "simulated GPUs"};
+
 /// In the words that a simulation uses.
 std::string describe_run_features(const RunResult& result) {
     Figures figures;
@@ -51,7 +53,7 @@ std::string as_text(const RunReport& report) {
     }
     if (report.shown != RunReport::Shown::nothing && result.metrics) text += "\n";
     text += fmt::format("Model    {}\nLayout   {} on {}\nVerdict  {}\n", printable(report.model.name),
-                        name_layout(report.layout), report.backend == Backend::cpu ? "the CPU" : "CUDA",
+                        name_layout(report.layout), backend_labels.at(static_cast<std::size_t>(report.backend)),
                         name_in(verdict_names, result.verdict));
     text += list_findings(result.findings);
     if (result.metrics)

@@ -65,6 +65,7 @@ RunOptions run_options(const Settings& settings) {
     options.threads = settings.find(setting::threads);
     options.sampling = {static_cast<float>(settings[setting::temperature]), std::max(0, settings[setting::top_k]),
                         static_cast<float>(settings[setting::top_p])};
+    options.routing = settings[setting::routing];
     options.seed = settings[setting::seed];
     options.watchdog_s = settings[setting::watchdog];
     if (settings[setting::stream] || settings[setting::stream_consumers] == StreamConsumers::rank0)
@@ -78,7 +79,7 @@ RunOptions run_options(const Settings& settings) {
 
 }  // namespace
 
-Job engine_job(const Settings& settings) {
+EngineJob engine_job(const Settings& settings, Command command) {
     refuse_what_ranks_cannot_do(settings);
     RunOptions options = run_options(settings);
     const bool has_dummy_weights = settings.find(setting::load_format) == LoadFormat::dummy;
@@ -103,23 +104,23 @@ Job engine_job(const Settings& settings) {
                            .prompts = settings.all(setting::prompt),
                            .prompt_token_ids = settings.all(setting::prompt_token_ids),
                            .ignores_end_tokens = settings[setting::ignore_eos],
-                           .load = load_spec(settings),
+                           .load = command == Command::serve ? std::nullopt : std::optional(load_spec(settings)),
                            .graphs = {settings[setting::enforce_eager] ? 0 : own.graph_tokens, own.graph_padding},
                            .options = std::move(options)});
-    if (const std::optional<int> limit = prompt_limit_tokens(*deployment.setup);
-        limit && job.load.longest_prompt_tokens() > *limit) {
+    const std::optional<int> limit = prompt_limit_tokens(*deployment.setup);
+    if (limit && !job.serves_clients && job.load.longest_prompt_tokens() > *limit) {
         throw InputError(
             "--engine",
             fmt::format("without chunked prefill, {} refuses a prompt of {} tokens, past its budget of {}",
                         deployment.setup->engine.name, job.load.longest_prompt_tokens(), *limit),
             "raise --max-num-batched-tokens, or add --enable-chunked-prefill");
     }
-    return job;
+    return {std::move(job), source.folder, limit};
 }
 
 RunResult start_job(const Job& job, const Settings& settings) {
     if (has_error(job.findings)) return {Verdict::fails};
-    std::vector<std::string> arguments{name_in(command_names, Command::run)};
+    std::vector<std::string> arguments{name_in(command_names, job.serves_clients ? Command::serve : Command::run)};
     append(arguments, settings.as_arguments());
     return run_on_this_host(job, arguments);
 }

@@ -10,13 +10,13 @@ namespace {
 constexpr int block_tokens = 16;
 
 /// It needs two chunks, so one batch samples nothing, and it leaves its first block behind a sliding window.
-constexpr Request long_request{0, 2 * block_tokens - 1, 3};
+const Request long_request{0, 2 * block_tokens - 1, 3};
 /// Beside the long one it outgrows the cache, so it is preempted or held back.
-constexpr Request rival_request{1, block_tokens, 2};
+const Request rival_request{1, block_tokens, 2};
 /// It is over with its prefill.
-constexpr Request brief_request{2, 4, 1};
+const Request brief_request{2, 4, 1};
 /// It goes to a second replica, and cannot run until its KV has come.
-constexpr Request remote_request{3, 4, 2, PoolRole::decode};
+const Request remote_request{3, 4, 2, PoolRole::decode};
 
 /// Only sizes change here. Whatever else the config holds is kept, with no need to name it.
 SchedulerConfig shrunk(SchedulerConfig config) {

@@ -17,9 +17,9 @@ namespace rankcast {
 
 struct SchedulerConfig;
 
-enum class Command { plan, sweep, simulate, check, run, calibrate, validate, topology, list };
-inline constexpr std::array<std::string_view, 9> command_names{"plan",      "sweep",    "simulate", "check", "run",
-                                                               "calibrate", "validate", "topology", "list"};
+enum class Command { plan, sweep, simulate, check, run, serve, calibrate, validate, topology, list };
+inline constexpr std::array<std::string_view, 10> command_names{
+    "plan", "sweep", "simulate", "check", "run", "serve", "calibrate", "validate", "topology", "list"};
 
 class Commands {
 public:

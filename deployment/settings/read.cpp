@@ -58,7 +58,33 @@ bool needs_endpoint(Command command, const SettingRow& row, const Settings& sett
            std::ranges::count(always, row.id) == 0;
 }
 
+/// `serve` takes the settings of `simulate` and those of `run`, and each back end only its own.
+bool needs_other_backend(Command command, const SettingRow& row, const Settings& settings) {
+    if (command != Command::serve || row.id == setting::backend || row.id == setting::routing) return false;
+    const bool is_real = row.info.commands.contains(Command::run);
+    const bool is_simulated = row.info.commands.contains(Command::simulate);
+    return is_real != is_simulated && is_simulated != (settings.find(setting::backend) == Backend::simulated);
+}
+
+void refuse_idle_flags(Command command, const Settings& settings) {
+    const bool simulates = settings.find(setting::backend) == Backend::simulated;
+    if (simulates && command != Command::serve && settings.is_on_command_line(setting::backend))
+        settings.refuse(setting::backend, "only `serve` can be simulated", "give cpu or cuda, or use `simulate`");
+    for (const SettingRow& row : setting_rows()) {
+        if (!settings.is_on_command_line(row.id) || !needs_other_backend(command, row, settings)) continue;
+        if (simulates) settings.refuse(row.id, "this is for the real engine", "leave it out");
+        settings.refuse(row.id, "the real engine has no such setting", "add --backend simulated, or leave it out");
+    }
+}
+
 void read_config_file(Command command, const Yaml& file, Settings& settings) {
+    // It decides which other keys count.
+    for (const Yaml& entry : file.entries()) {
+        const Spelling* spelling = find_spelling(command, entry.key());
+        if (spelling == nullptr || spelling->row->id != setting::backend) continue;
+        if (command == Command::serve || entry.field().choice<Backend>(backend_names) != Backend::simulated)
+            settings.set(setting::backend, entry.field(), Settings::Source::file);
+    }
     std::set<const SettingRow*> seen;
     for (const Yaml& entry : file.entries()) {
         // One file can serve every command, so it may hold the others' keys.
@@ -69,7 +95,9 @@ void read_config_file(Command command, const Yaml& file, Settings& settings) {
         // Or a file from someone else could have the user's key sent anywhere.
         if (row.id == setting::endpoint)
             entry.refuse("a file cannot name the server", "give --endpoint on the command line");
-        if (!row.info.commands.contains(command) || needs_endpoint(command, row, settings)) continue;
+        if (!row.info.commands.contains(command) || row.id == setting::backend ||
+            needs_endpoint(command, row, settings) || needs_other_backend(command, row, settings))
+            continue;
         for (const Field& value : values_in(entry, row))
             set_as_spelt(settings, spelling, value, Settings::Source::file);
     }
@@ -91,6 +119,7 @@ Settings read_settings(Command command, const std::vector<WrittenSetting>& given
     }
     if (settings.has(setting::config))
         read_config_file(command, Yaml::read(settings[setting::config].path()), settings);
+    refuse_idle_flags(command, settings);
     add_launch_lines(command, settings);
     return settings;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace rankcast {
 namespace {
@@ -41,13 +42,15 @@ void Router::count_pieces(int replica, const Request& request, int change) {
         const std::uint64_t key = request.piece_key(piece);
         const auto [promised, is_new] = promised_pieces_[replica].try_emplace(key, 0);
         promised->second += change;
-        if (is_new) piece_holders_[key].push_back(replica);
+        if (is_new && !is_endless_) piece_holders_[key].push_back(replica);
+        if (is_endless_ && promised->second == 0) promised_pieces_[replica].erase(promised);
     }
 }
 
 /// In order, the replicas that may have at least the request's first `tokens`.
 std::vector<int> Router::possible_holders(const Request& request, double tokens) const {
-    std::vector<int> holders;
+    std::vector<int> holders(is_endless_ ? loads_.size() : 0);
+    std::iota(holders.begin(), holders.end(), 0);
     const auto add = [&](const auto& by_key, auto key) {
         if (const auto entry = by_key.find(key); entry != by_key.end())
             holders.insert(holders.end(), entry->second.begin(), entry->second.end());

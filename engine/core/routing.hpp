@@ -18,7 +18,9 @@ class Router {
 public:
     using CachedTokens = std::function<int(int replica)>;
 
-    Router(Routing routing, int replicas) : routing_(routing), loads_(replicas), promised_pieces_(replicas) {}
+    /// If the requests never end, it keeps nothing of those that have, and so asks every replica.
+    Router(Routing routing, int replicas, bool is_endless = false)
+        : routing_(routing), is_endless_(is_endless), loads_(replicas), promised_pieces_(replicas) {}
 
     /// `cached_tokens` says how much of the request's prompt a replica holds. What it will hold for the requests
     /// that it has yet to end counts too. It is asked only of the replicas that were given such a prompt, and of
@@ -33,6 +35,7 @@ private:
     void count_pieces(int replica, const Request& request, int change);
 
     Routing routing_;
+    bool is_endless_;
     std::vector<int> loads_;
     std::vector<std::unordered_map<std::uint64_t, int>> promised_pieces_;  ///< the open requests that have each
     // The replicas that were ever given a piece, or a turn of a conversation. No other can have it cached.

@@ -43,6 +43,8 @@ public:
 
     bool has_requests() const { return !queues_.running().empty() || has_waiting() || awaits_transfers(); }
     bool has_waiting() const { return !queues_.waiting().empty(); }
+    int running_count() const { return static_cast<int>(queues_.running().size()); }
+    int waiting_count() const { return static_cast<int>(queues_.waiting().size()); }
     bool awaits_transfers() const { return queues_.awaits_transfers(); }
     /// How much of the request's prompt would not have to be computed, were it admitted now, or once the
     /// running sequences had decoded `more_steps`. Those must have no drafts, and give no blocks back.

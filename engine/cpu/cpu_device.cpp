@@ -133,8 +133,8 @@ public:
         });
     }
 
-    void sample(const Buffer& logits, int parts, int part_width, int vocabulary, const Sampling& sampling,
-                std::span<const float> uniforms, std::span<std::int32_t> tokens) override {
+    void sample(const Buffer& logits, int parts, int part_width, int vocabulary, std::span<const Draw> draws,
+                std::span<std::int32_t> tokens) override {
         if (vocabulary > std::min(Sampler::max_vocabulary, parts * part_width)) {
             throw std::logic_error("the vocabulary is larger than the logits or the sampler");
         }
@@ -142,8 +142,7 @@ public:
         const float* values = values_of(logits, parts, part_stride);
         pool_.run(std::ssize(tokens), [&](int row, int thread) {
             const LogitRow logit_row{values + std::int64_t{row} * part_width, part_stride, part_width, vocabulary};
-            tokens[row] =
-                samplers_[thread].choose(logit_row, sampling, sampling.temperature == 0 ? 0 : uniforms[row]);
+            tokens[row] = samplers_[thread].choose(logit_row, draws[row].sampling, draws[row].uniform);
         });
     }
 

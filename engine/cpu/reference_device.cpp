@@ -175,8 +175,8 @@ public:
         }
     }
 
-    void sample(const Buffer& logits, int parts, int part_width, int vocabulary, const Sampling& sampling,
-                std::span<const float> uniforms, std::span<std::int32_t> tokens) override {
+    void sample(const Buffer& logits, int parts, int part_width, int vocabulary, std::span<const Draw> draws,
+                std::span<std::int32_t> tokens) override {
         const std::int64_t rows = std::ssize(tokens);
         const float* values = values_of(logits, parts * rows, part_width);
         for (int row = 0; row < rows; ++row) {
@@ -184,7 +184,7 @@ public:
             for (int id = 0; id < vocabulary; ++id) {
                 joined[id] = values[(id / part_width * rows + row) * part_width + id % part_width];
             }
-            tokens[row] = choose_token(joined, sampling, sampling.temperature == 0 ? 0 : uniforms[row]);
+            tokens[row] = choose_token(joined, draws[row].sampling, draws[row].uniform);
         }
     }
 

@@ -80,8 +80,8 @@ public:
         limits_ = limits;
         step_.emplace(limits);
         make_room(gates_and_ups_, std::int64_t{limits.tokens} * widest_gated_rows_);
-        make_room(uniforms_, limits.sequences);
-        make_room(staged_uniforms_, limits.sequences);
+        make_room(draws_, limits.sequences);
+        make_room(staged_draws_, limits.sequences);
         make_room(tokens_, limits.sequences);
         make_room(staged_tokens_, limits.sequences);
         if (!rotation.inverse_frequencies.empty()) tabulate(rotation);
@@ -187,16 +187,14 @@ public:
             {step_->view().sample_rows, rows_of(in, step_rows(), width), width, rows_of(out, samples, width)});
     }
 
-    void sample(const Buffer& logits, int parts, int part_width, int vocabulary, const Sampling& sampling,
-                std::span<const float> uniforms, std::span<std::int32_t> tokens) override {
+    void sample(const Buffer& logits, int parts, int part_width, int vocabulary, std::span<const Draw> draws,
+                std::span<std::int32_t> tokens) override {
         const auto rows = static_cast<int>(tokens.size());
-        if (sampling.temperature != 0) {
-            std::copy_n(uniforms.begin(), rows, staged_uniforms_.part(0, rows));
-            stream_.copy(uniforms_.data(), staged_uniforms_.data(), rows * sizeof(float), cudaMemcpyHostToDevice);
-        }
+        std::copy_n(draws.begin(), rows, staged_draws_.part(0, rows));
+        stream_.copy(draws_.data(), staged_draws_.data(), rows * sizeof(Draw), cudaMemcpyHostToDevice);
         stream_.run(launch_sample, rows,
-                    {rows_of(logits, std::int64_t{parts} * rows, part_width), part_width, vocabulary, sampling,
-                     uniforms_.data(), tokens_.part(0, rows)});
+                    {rows_of(logits, std::int64_t{parts} * rows, part_width), part_width, vocabulary, draws_.data(),
+                     tokens_.part(0, rows)});
         stream_.copy(staged_tokens_.data(), tokens_.data(), tokens.size_bytes(), cudaMemcpyDeviceToHost);
         stream_.wait_until_idle();
         std::copy_n(staged_tokens_.data(), rows, tokens.begin());
@@ -277,8 +275,8 @@ private:
     Array<Bf16> gates_and_ups_;
     Array<Turn> turns_;
     Array<float> partials_;
-    Array<float> uniforms_;
-    Array<float, Place::pinned> staged_uniforms_;
+    Array<Draw> draws_;
+    Array<Draw, Place::pinned> staged_draws_;
     Array<std::int32_t> tokens_;
     Array<std::int32_t, Place::pinned> staged_tokens_;
 };

@@ -8,6 +8,7 @@
 
 #include "engine/core/prefix_cache.hpp"
 #include "engine/device/pages.hpp"
+#include "engine/device/sampling.hpp"
 
 namespace rankcast {
 
@@ -86,12 +87,6 @@ struct DeviceLimits {
 
 /// What a sampler may give for a row whose logits are not finite.
 inline constexpr std::int32_t no_token = -1;
-
-struct Sampling {
-    float temperature = 0;  ///< 0 takes the largest logit, and the lowest id among equals
-    int top_k = 0;          ///< 0 for all; applied before `top_p`
-    float top_p = 1;        ///< keeps the fewest most likely tokens whose probability reaches it
-};
 
 /// One expert, or a slice of its width.
 struct ExpertSource {
@@ -175,11 +170,9 @@ public:
     virtual void select_sample_rows(const Buffer& in, int width, Buffer& out) = 0;
 
     /// `logits` is `parts` blocks of `tokens.size()` rows x `part_width`, as an all-gather leaves a split
-    /// vocabulary; ids from `vocabulary` on are padding. Row `r` takes the first kept token, in order of falling
-    /// probability and then rising id, at which the cumulative probability passes `uniforms[r]`, which lies in [0,
-    /// 1).
-    virtual void sample(const Buffer& logits, int parts, int part_width, int vocabulary, const Sampling& sampling,
-                        std::span<const float> uniforms, std::span<std::int32_t> tokens) = 0;
+    /// vocabulary; ids from `vocabulary` on are padding. Each row has its own draw.
+    virtual void sample(const Buffer& logits, int parts, int part_width, int vocabulary,
+                        std::span<const Draw> draws, std::span<std::int32_t> tokens) = 0;
 
     /// Offsets and counts are in values.
     virtual void copy(const Buffer& from, std::int64_t from_offset, std::int64_t count, Buffer& to,

@@ -38,12 +38,11 @@ ForwardPass::ForwardPass(const Model& model, Numerics numerics, const RankPlace&
     sampled_.reserve(limits.sequences);
 }
 
-void ForwardPass::begin_step(const StepInputs& inputs, const Sampling& sampling, std::span<const float> uniforms) {
+void ForwardPass::begin_step(const StepInputs& inputs, std::span<const Draw> draws) {
     device_.begin_step(inputs);
     tokens_ = static_cast<int>(inputs.token_ids.size());
     pending_ = place_.stage.has_embedding ? Pending::nowhere : Pending::in_boundary;
-    sampling_ = sampling;
-    uniforms_ = uniforms;
+    draws_ = draws;
     sampled_.clear();
 }
 
@@ -68,12 +67,11 @@ void ForwardPass::compute(Kernel kernel, int layer) {
         case Kernel::logits:
             add_and_norm(*weights_.final_norm);
             device_.select_sample_rows(*normed_, model_.hidden, *delta_);
-            device_.matmul(*delta_, *weights_.output_head, nullptr, static_cast<int>(uniforms_.size()), *logits_);
+            device_.matmul(*delta_, *weights_.output_head, nullptr, static_cast<int>(draws_.size()), *logits_);
             break;
         case Kernel::sample:
-            sampled_.resize(uniforms_.size());
-            device_.sample(whole_logits(), place_.tp, shard_.vocabulary, model_.vocabulary, sampling_, uniforms_,
-                           sampled_);
+            sampled_.resize(draws_.size());
+            device_.sample(whole_logits(), place_.tp, shard_.vocabulary, model_.vocabulary, draws_, sampled_);
             break;
         default:
             throw std::logic_error("the forward pass has no such kernel");

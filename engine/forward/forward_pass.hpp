@@ -25,8 +25,8 @@ public:
     ForwardPass(const Model& model, Numerics numerics, const RankPlace& place, RankWeights weights, Device& device,
                 const DeviceLimits& limits, int kv_blocks);
 
-    /// `uniforms` has a number in [0, 1) for each sequence that samples, and must outlive the step.
-    void begin_step(const StepInputs& inputs, const Sampling& sampling, std::span<const float> uniforms);
+    /// `draws` has one for each sequence that samples, and must outlive the step.
+    void begin_step(const StepInputs& inputs, std::span<const Draw> draws);
 
     /// What each coupled replica brings to the coming step. Until it is told, that is the warm-up's one token.
     void set_dp_group_tokens(std::span<const int> tokens) { dp_group_tokens_.assign(tokens.begin(), tokens.end()); }
@@ -78,8 +78,7 @@ private:
     int tokens_ = 0;
     std::vector<int> dp_group_tokens_;
     Pending pending_ = Pending::nowhere;
-    Sampling sampling_;
-    std::span<const float> uniforms_;
+    std::span<const Draw> draws_;
     std::vector<std::int32_t> sampled_;
 };
 

@@ -17,12 +17,10 @@ StepData::Sequence in_pages(const BatchEntry& entry, const BlockTable& table, in
 
 }  // namespace
 
-FrontEndDriver::FrontEndDriver(const Job& job, int replica, Client client, Transcripts& transcripts,
-                               CallWorker call_worker)
+FrontEndDriver::FrontEndDriver(const Job& job, int replica, RequestSource& source, CallWorker call_worker)
     : job_(job),
       replica_(replica),
-      client_(std::move(client)),
-      transcripts_(transcripts),
+      source_(source),
       call_worker_(std::move(call_worker)),
       front_end_(job.scheduler, job.assignment.coupling) {
     for (const int rank : job.assignment.driven_ranks) replies_[job.assignment.global_rank(replica, rank)];
@@ -51,8 +49,7 @@ void FrontEndDriver::advance(double now_s) {
                 finish_oldest(now_s);
                 break;
             case FrontEndOp::await_arrival:
-                // One that has closed is here only because a coupled replica still expects work.
-                if (client_.has_sent_all() ? has_closed_ : client_.next_arrival_s() > now_s) return;
+                if (!source_.has_news(replica_, now_s)) return;
                 take_arrivals(now_s);
                 break;
             case FrontEndOp::poll_arrivals:
@@ -64,12 +61,6 @@ void FrontEndDriver::advance(double now_s) {
                 return;
         }
     }
-}
-
-void FrontEndDriver::take_arrivals(double now_s) {
-    client_.take_arrivals(now_s, arrivals_);
-    has_closed_ = client_.has_sent_all();
-    complete({.arrivals = arrivals_, .closes = has_closed_});
 }
 
 void FrontEndDriver::call_workers(bool driven, const CallMessage& message) {
@@ -91,9 +82,9 @@ StepData FrontEndDriver::step_data(const Batch& batch) const {
         const Sequence& sequence = front_end_.scheduler().sequence(entry.slot);
         const RequestId request = sequence.request.id;
         for (int position = entry.position; position < entry.position + entry.tokens; ++position)
-            step.token_ids.push_back(transcripts_.token_at(request, position));
+            step.token_ids.push_back(source_.token_at(request, position));
         step.sequences.push_back(in_pages(entry, sequence.table, job_.pages_in_block()));
-        if (entry.samples) step.uniforms.push_back(transcripts_.next_uniform(request));
+        if (entry.samples) step.draws.push_back(source_.next_draw(request));
     }
     if (job_.graphs.cover(step.header))
         step.pad(padded_for_graph(step.header.sequences, job_.graphs.padding), job_.padding_page());
@@ -112,20 +103,20 @@ void FrontEndDriver::finish_oldest(double now_s) {
         const RequestId request = front_end_.scheduler().sequence(entry.slot).request.id;
         const std::size_t row = rows.size();
         rows[request] = row;
-        if (std::count(job_.end_tokens.begin(), job_.end_tokens.end(), reply.tokens.at(row)) > 0)
-            stopped.push_back(request);
+        if (source_.ends_answer(request, reply.tokens.at(row))) stopped.push_back(request);
     }
     if (front_end_.oldest().entries.empty()) ++dummy_passes_;
     complete({.has_tokens = reply.has_tokens, .stopped = stopped});
     ++steps_;
 
     const std::size_t row_logits = reply.logits.empty() ? 0 : job_.model.vocabulary;
+    std::vector<SampledToken> sampled;
     for (const Delivery& delivery : events_.deliveries) {
         const std::size_t row = rows.at(delivery.request);
-        transcripts_.add(delivery.request, reply.tokens[row],
-                         std::span(reply.logits).subspan(row * row_logits, row_logits), delivery.is_last);
+        sampled.push_back(
+            {delivery, reply.tokens[row], std::span(reply.logits).subspan(row * row_logits, row_logits)});
     }
-    client_.receive(events_.deliveries, {now_s});
+    source_.receive(replica_, sampled, now_s);
 }
 
 void FrontEndDriver::complete(const Completion& completion) {

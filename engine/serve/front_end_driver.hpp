@@ -6,18 +6,18 @@
 #include <vector>
 
 #include "engine/core/front_end.hpp"
+#include "engine/serve/job.hpp"
 #include "engine/serve/messages.hpp"
-#include "engine/serve/transcripts.hpp"
-#include "loads/client.hpp"
+#include "engine/serve/request_source.hpp"
 
 namespace rankcast {
 
-/// Performs one front end's operations for real: it plays the client by the clock, and turns batches into calls.
+/// Performs one front end's operations for real: it asks for requests, and turns batches into calls.
 class FrontEndDriver {
 public:
     using CallWorker = std::function<void(int global_rank, const CallMessage&)>;
 
-    FrontEndDriver(const Job& job, int replica, Client client, Transcripts& transcripts, CallWorker call_worker);
+    FrontEndDriver(const Job& job, int replica, RequestSource& source, CallWorker call_worker);
 
     void take_reply(int global_rank, ReplyMessage reply);
 
@@ -27,15 +27,15 @@ public:
     /// Completes `agree`, with the sum of the coupled front ends' offers.
     void agree(const StepOffer& offers) { complete({.offers = offers}); }
     /// Completes a poll or a wait for arrivals with those that are due, which may be none.
-    void take_arrivals(double now_s);
+    void take_arrivals(double now_s) { complete(source_.hear(replica_, now_s)); }
 
     FrontEndOp op() const { return front_end_.op(); }
     StepOffer offer() const { return front_end_.offer(); }
+    const Scheduler& scheduler() const { return front_end_.scheduler(); }
+    ReplicaGauges gauges() const { return ReplicaGauges::of(scheduler(), preemptions_, cached_prompt_tokens_); }
     std::vector<int> unanswered_global_ranks() const;
     std::int64_t steps() const { return steps_; }
-    std::int64_t preemptions() const { return preemptions_; }
     std::int64_t dummy_passes() const { return dummy_passes_; }
-    std::int64_t cached_prompt_tokens() const { return cached_prompt_tokens_; }
 
 private:
     void call_workers(bool driven, const CallMessage& message);
@@ -45,13 +45,10 @@ private:
 
     const Job& job_;
     int replica_;
-    Client client_;
-    Transcripts& transcripts_;
+    RequestSource& source_;
     CallWorker call_worker_;
     FrontEnd front_end_;
     std::map<int, std::deque<ReplyMessage>> replies_;  ///< by the global rank of each driven worker
-    std::vector<Request> arrivals_;
-    bool has_closed_ = false;  ///< the front end knows that no request will follow
     Events events_;
     std::int64_t steps_ = 0;
     std::int64_t preemptions_ = 0;

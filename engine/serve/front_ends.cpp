@@ -5,24 +5,34 @@
 #include "base/packing.hpp"
 #include "engine/core/agreement.hpp"
 #include "engine/serve/incident.hpp"
+#include "engine/serve/load_source.hpp"
+#include "engine/serve/server_source.hpp"
 
 namespace rankcast {
 
 FrontEnds::FrontEnds(const Job& job, Mailbox& mailbox, Watchdog& watchdog)
-    : job_(job), watchdog_(watchdog), recorder_(job.load, job.options.targets), transcripts_(job) {
+    : job_(job), watchdog_(watchdog), gauges_(job.layout().dp) {
+    if (job.serves_clients) {
+        source_ = std::make_unique<ServerSource>(job);
+    } else {
+        source_ = std::make_unique<LoadSource>(job);
+    }
     const auto call_worker = [&mailbox](int rank, const CallMessage& call) {
         mailbox.post(rank, static_cast<int>(MessageKind::call), packed(call));
     };
-    for (Client& client : Client::for_replicas(job.load, job.layout().dp, recorder_)) {
-        drivers_.emplace_back(job, static_cast<int>(drivers_.size()), std::move(client), transcripts_, call_worker);
-    }
+    for (int replica = 0; replica < job.layout().dp; ++replica)
+        drivers_.emplace_back(job, replica, *source_, call_worker);
 }
 
 void FrontEnds::take(Mailbox::Message message) {
     const auto subject = static_cast<MessageKind>(message.subject);
     if (subject == MessageKind::ready) {
-        ++ranks_ready_;
+        if (++ranks_ready_ < job_.layout().gpus()) return;
         start_s_ = steady_s();
+        std::vector<const Scheduler*> schedulers;
+        schedulers.reserve(drivers_.size());
+        for (const FrontEndDriver& driver : drivers_) schedulers.push_back(&driver.scheduler());
+        source_->begin(schedulers);
     } else if (subject == MessageKind::reply) {
         drivers_[message.sender / job_.layout().replica_ranks()].take_reply(
             message.sender, unpacked<ReplyMessage>(std::move(message.bytes)));
@@ -40,7 +50,9 @@ void FrontEnds::advance() {
     for (int replica = 0; replica < std::ssize(drivers_); ++replica) {
         if (drivers_[replica].op() == FrontEndOp::crashed) throw Alarm{Alarm::Cause::no_tokens};
         if (drivers_[replica].op() == FrontEndOp::await_arrival) watchdog_.note_progress(replica);
+        gauges_[replica] = drivers_[replica].gauges();
     }
+    source_->report(gauges_);
 }
 
 bool FrontEnds::reach_agreement(double now_s) {
@@ -63,21 +75,18 @@ std::vector<int> FrontEnds::unanswered_global_ranks() const {
 }
 
 RunResult FrontEnds::result() {
-    RunResult result{.metrics = recorder_.summary(job_.options.percentiles)};
-    result.findings = missed_targets(*result.metrics, job_.options.targets, "under this load");
-    if (!result.findings.empty()) result.verdict = Verdict::misses_targets;
-    result.kv_cache_tokens = std::int64_t{job_.scheduler.kv_blocks} * job_.scheduler.block_tokens;
-    transcripts_.finish(result);
+    RunResult result{.kv_cache_tokens = std::int64_t{job_.scheduler.kv_blocks} * job_.scheduler.block_tokens};
+    source_->finish(result);
     std::int64_t dummy_passes = 0;
     std::int64_t cached_prompt_tokens = 0;
     for (const FrontEndDriver& driver : drivers_) {
         result.steps += driver.steps();
-        result.preemptions += driver.preemptions();
+        result.preemptions += driver.gauges().preemptions;
         dummy_passes += driver.dummy_passes();
-        cached_prompt_tokens += driver.cached_prompt_tokens();
+        cached_prompt_tokens += driver.gauges().cached_prompt_tokens;
     }
     if (job_.layout().is_coupled()) result.dummy_passes = dummy_passes;
-    if (job_.scheduler.caches_prefixes && job_.load.shares_tokens())
+    if (result.metrics && job_.scheduler.caches_prefixes && job_.load.shares_tokens())
         result.prefix_cache_hit_rate =
             static_cast<double>(cached_prompt_tokens) / static_cast<double>(result.metrics->input_tokens);
     std::vector<std::vector<LoggedOp>> logs;

@@ -9,8 +9,8 @@
 
 namespace rankcast {
 
-/// Rank 0's second job: every replica's front end, on one clock and with one record. It runs whenever that rank's
-/// worker waits, and between its operations.
+/// Rank 0's second job: every replica's front end, on one clock and with one source of requests. It runs whenever
+/// that rank's worker waits, and between its operations.
 class FrontEnds {
 public:
     FrontEnds(const Job& job, Mailbox& mailbox, Watchdog& watchdog);
@@ -28,9 +28,9 @@ private:
 
     const Job& job_;
     Watchdog& watchdog_;
-    Recorder recorder_;
-    Transcripts transcripts_;
+    std::unique_ptr<RequestSource> source_;
     std::deque<FrontEndDriver> drivers_;
+    std::vector<ReplicaGauges> gauges_;
     int ranks_ready_ = 0;
     double start_s_ = 0;
     std::map<int, SummaryMessage> summaries_;

@@ -6,9 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/mixing.hpp"
 #include "base/text.hpp"
 #include "engine/core/graphs.hpp"
+#include "engine/serve/server_messages.hpp"
 #include "models/hub/cache.hpp"
 #include "models/load.hpp"
 
@@ -22,16 +22,6 @@ std::vector<std::int32_t> encode_prompt(const Field& prompt, const Job& job, con
     std::vector<std::int32_t> bytes;  // dummy weights know no words, so any ids will do
     for (const unsigned char byte : prompt.text) bytes.push_back(byte % job.model.vocabulary);
     return bytes;
-}
-
-/// Only whole blocks can be shared.
-Prefix prefix_of_prompt(std::span<const std::int32_t> token_ids) {
-    std::vector<std::uint64_t> block_ids(token_ids.size() / page_tokens);
-    for (std::size_t position = 0; position < block_ids.size() * page_tokens; ++position) {
-        std::uint64_t& id = block_ids[position / page_tokens];
-        id = random_at(id, token_ids[position]);
-    }
-    return prefix_of(block_ids, page_tokens, static_cast<int>(token_ids.size()));
 }
 
 /// Gives each prompt a request. An output stops at the end of the context.
@@ -64,17 +54,14 @@ void add_prompts(const JobSpec& spec, int context_tokens, Job& job) {
     job.load.prefixes = std::make_shared<const std::vector<Prefix>>(std::move(prefixes));
 }
 
-void add_load(const JobSpec& spec, Job& job) {
-    const int context_tokens = std::min(spec.max_model_len, job.numerics.longest_context);
+void add_load(const JobSpec& spec, LoadSpec load, int context_tokens, Job& job) {
     const auto prompts = static_cast<int>(spec.prompts.size() + spec.prompt_token_ids.size());
-    LoadSpec load = spec.load;
     if (prompts > 0) load.count = prompts;
     job.load = make_load(load, job.findings);
     if (job.load.has_conversations() && (prompts > 0 || job.layout().dp > 1)) {
         throw InputError("--turns", "`run` holds conversations only on one replica, and with random prompts",
                          "leave out --dp and the prompts, or use `simulate`");
     }
-    append(job.findings, context_warnings(job.model, context_tokens));
     if (prompts > 0) add_prompts(spec, context_tokens, job);
     if (job.load.longest_request_tokens() > context_tokens) {
         throw InputError(load.log_path.value_or("--input-len"),
@@ -84,15 +71,15 @@ void add_load(const JobSpec& spec, Job& job) {
     }
 }
 
-int most_open_requests(const Load& load) {
-    return std::min(load.size(), load.max_concurrency.value_or(load.size()));
+int most_open_requests(const Job& job) {
+    if (job.serves_clients) return job.scheduler.most_running_sequences();
+    return std::min(job.load.size(), job.load.max_concurrency.value_or(job.load.size()));
 }
 
 /// Sizes the buffers and the graphs for the largest batch that this load can make, and no larger.
-void size_for_load(const CapturedBatches& allowed, Job& job) {
+void size_for_load(const CapturedBatches& allowed, int longest_tokens, Job& job) {
     const SchedulerConfig& scheduler = job.scheduler;
-    const int sequences = std::min(scheduler.max_sequences, most_open_requests(job.load));
-    const int longest_tokens = job.load.longest_request_tokens();
+    const int sequences = std::min(scheduler.max_sequences, most_open_requests(job));
     const auto batch_tokens =
         static_cast<int>(std::min<std::int64_t>(scheduler.token_budget, std::int64_t{sequences} * longest_tokens));
     const int batch_sequences = std::min(sequences, batch_tokens);
@@ -112,7 +99,7 @@ void size_kv_pool(bool has_exact_kv_blocks, Job& job) {
     const int blocks_for_one = scheduler.peak_blocks(job.limits.context_tokens - 1);
     job.fits_kv_to_gpus = !has_exact_kv_blocks && job.options.backend == Backend::cuda;
     if (!has_exact_kv_blocks && !job.fits_kv_to_gpus) {
-        const int running = std::min(scheduler.most_running_sequences(), most_open_requests(job.load));
+        const int running = std::min(scheduler.most_running_sequences(), most_open_requests(job));
         // A cache also keeps the blocks of requests that have ended.
         const std::int64_t sequences =
             scheduler.caches_prefixes && job.load.shares_tokens() ? job.load.size() : running;
@@ -124,10 +111,12 @@ void size_kv_pool(bool has_exact_kv_blocks, Job& job) {
         scheduler.kv_blocks = static_cast<int>(std::min<std::int64_t>(scheduler.kv_blocks, wanted));
     }
     if (blocks_for_one <= scheduler.usable_blocks()) return;
-    job.findings.push_back({"request-does-not-fit", Severity::error,
-                            fmt::format("The KV cache has {}, and the longest request needs {}",
-                                        counted(scheduler.usable_blocks(), "usable block"), blocks_for_one),
-                            has_exact_kv_blocks ? "raise --num-gpu-blocks-override" : "raise --max-kv-tokens"});
+    job.findings.push_back(
+        {"request-does-not-fit", Severity::error,
+         fmt::format("The KV cache has {}, and the longest request needs {}",
+                     counted(scheduler.usable_blocks(), "usable block"), blocks_for_one),
+         fmt::format("raise {}{}", has_exact_kv_blocks ? "--num-gpu-blocks-override" : "--max-kv-tokens",
+                     job.serves_clients ? ", or lower --max-model-len" : "")});
 }
 
 }  // namespace
@@ -178,8 +167,12 @@ Job prepare_job(const JobSpec& spec) {
     // Only text prompts need a tokenizer, so a kind that we cannot read is no bar to running a load.
     if (const auto path = file_in_folder("tokenizer.json"); path && !spec.prompts.empty())
         job.tokenizer = Tokenizer::load(*path);
-    add_load(spec, job);
-    if (!job.prompts.empty() && !spec.ignores_end_tokens) {
+    const int context_tokens = std::min(spec.max_model_len, job.numerics.longest_context);
+    job.serves_clients = !spec.load;
+    job.load.requests = std::make_shared<const std::vector<LoadRequest>>();
+    if (spec.load) add_load(spec, *spec.load, context_tokens, job);
+    append(job.findings, context_warnings(job.model, context_tokens));
+    if (job.serves_clients || (!job.prompts.empty() && !spec.ignores_end_tokens)) {
         job.end_tokens = read_end_tokens(source.config);
         if (const auto path = file_in_folder("generation_config.json"))
             append(job.end_tokens, read_end_tokens(read_config(*path)));
@@ -187,7 +180,7 @@ Job prepare_job(const JobSpec& spec) {
 
     append(job.findings, spec.findings);
     if (has_error(job.findings)) return job;
-    size_for_load(spec.graphs, job);
+    size_for_load(spec.graphs, job.serves_clients ? context_tokens : job.load.longest_request_tokens(), job);
     size_kv_pool(spec.has_exact_kv_blocks, job);
     return job;
 }

@@ -9,6 +9,7 @@
 
 #include "engine/comm/comm.hpp"
 #include "engine/core/assignment.hpp"
+#include "engine/core/routing.hpp"
 #include "engine/core/scheduler.hpp"
 #include "engine/forward/weight_store.hpp"
 #include "engine/serve/timings.hpp"
@@ -38,6 +39,7 @@ struct RunOptions {
     Precision precision = Precision::bfloat16;
     std::optional<int> threads;  ///< of a rank; by default its share of the host's cores
     Sampling sampling;
+    Routing routing = Routing::round_robin;  ///< of a server's requests
     std::uint64_t seed = 0;
     double watchdog_s = 30;
     std::FILE* stream = nullptr;  ///< gets the text as it is generated
@@ -64,8 +66,8 @@ struct JobSpec {
     std::vector<Field> prompts;           ///< as text
     std::vector<Field> prompt_token_ids;  ///< as lists of ids; with neither, `load` is drawn
     bool ignores_end_tokens = false;
-    LoadSpec load;
-    CapturedBatches graphs;  ///< at most
+    std::optional<LoadSpec> load;  ///< none if it serves clients
+    CapturedBatches graphs;        ///< at most
     RunOptions options;
 };
 
@@ -81,6 +83,7 @@ struct Job {
         false;  ///< the ranks lower `scheduler.kv_blocks` once they know what their weights leave
     CapturedBatches graphs;
     DeviceLimits limits;
+    bool serves_clients = false;  ///< then its load is empty
     Load load;
     std::vector<std::vector<std::int32_t>> prompts;  ///< empty when the load's prompts are random
     std::vector<int> end_tokens;

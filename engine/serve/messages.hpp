@@ -6,6 +6,7 @@
 #include "engine/core/kv_blocks.hpp"
 #include "engine/core/operation_log.hpp"
 #include "engine/core/worker.hpp"
+#include "engine/device/sampling.hpp"
 #include "engine/serve/run_result.hpp"
 
 /// What passes between the front ends, which all live on rank 0, and the workers.
@@ -31,7 +32,7 @@ struct StepData {
     BatchHeader header;
     std::vector<std::int32_t> token_ids;
     std::vector<Sequence> sequences;
-    std::vector<float> uniforms;  ///< one for each sample
+    std::vector<Draw> draws;  ///< one for each sample
 
     /// Adds decodes that sample nothing and write to `block`, until there are `count` sequences.
     void pad(int count, BlockId block) {
@@ -43,7 +44,7 @@ struct StepData {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(header, token_ids, sequences, uniforms);
+        archive(header, token_ids, sequences, draws);
     }
 };
 

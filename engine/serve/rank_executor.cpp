@@ -15,7 +15,7 @@ RankExecutor::RankExecutor(const Job& job, ForwardPass& forward, GpuDevice* gpu,
       gpu_(gpu),
       links_(links),
       front_end_(std::move(front_end)),
-      step_{{}, {0}, {{0, 1, true, 0, {0}}}, {0}} {
+      step_{{}, {0}, {{0, 1, true, 0, {0}}}, {Draw{}}} {
     if (gpu != nullptr) transfers_.emplace(*gpu);
     begin_step();  // the warm-up batch: one token, in a block that no sequence has yet
 }
@@ -26,7 +26,7 @@ void RankExecutor::begin_step() {
         sequences_.push_back(
             {sequence.position, sequence.tokens, sequence.samples, sequence.dropped_blocks, sequence.blocks});
     }
-    forward_.begin_step({step_.token_ids, sequences_}, job_.options.sampling, step_.uniforms);
+    forward_.begin_step({step_.token_ids, sequences_}, step_.draws);
     step_has_begun_ = true;
     if (transfers_) transfers_->begin_step();
 }

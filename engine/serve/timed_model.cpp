@@ -76,8 +76,8 @@ void TimedModel::begin_in(const TimedBatch& batch, std::span<const BlockId> bloc
         sequences[index].blocks = blocks.subspan(index * blocks_each, blocks_each);
     std::vector<std::int32_t> token_ids(batch.header().tokens);
     std::iota(token_ids.begin(), token_ids.end(), 0);
-    uniforms_.resize(batch.sequences);
-    forward_->begin_step({token_ids, sequences}, {}, uniforms_);
+    draws_.resize(batch.sequences);
+    forward_->begin_step({token_ids, sequences}, draws_);
 }
 
 }  // namespace rankcast

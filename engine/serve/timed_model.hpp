@@ -38,7 +38,7 @@ private:
 
     Model model_;
     std::vector<BlockId> blocks_;
-    std::vector<float> uniforms_;
+    std::vector<Draw> draws_;
     std::optional<ForwardPass> forward_;
 };
 

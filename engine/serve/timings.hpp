@@ -9,8 +9,9 @@
 /// What the real engine measures of itself, for the cost model to be fitted to and held against.
 namespace rankcast {
 
-enum class Backend { cpu, cuda };
-inline constexpr std::array<std::string_view, 2> backend_names{"cpu", "cuda"};
+/// Only `serve` takes `simulated`, and then no rank runs.
+enum class Backend { cpu, cuda, simulated };
+inline constexpr std::array<std::string_view, 3> backend_names{"cpu", "cuda", "simulated"};
 
 /// `ends` are the embedding, the output head and sampling. `waiting` is all the rest of a run: other stages, the
 /// front end, and having no work.

@@ -123,16 +123,17 @@ Tokenizer Tokenizer::load(const std::string& tokenizer_json_path) {
     return Tokenizer(std::move(stages));
 }
 
-std::vector<std::int32_t> Tokenizer::encode(std::string_view text) const {
+std::vector<std::int32_t> Tokenizer::encode(std::string_view text, bool adds_special_tokens) const {
     if (const std::size_t valid_bytes = valid_utf8_bytes(text); valid_bytes < text.size()) {
         throw InputError("prompt", fmt::format("the text is not valid UTF-8 at byte {}", valid_bytes + 1),
                          "convert it to UTF-8, for example with iconv");
     }
-    std::vector<std::int32_t> ids = stages_->around.before;
+    std::vector<std::int32_t> ids;
+    if (adds_special_tokens) ids = stages_->around.before;
     stages_->added.in_raw_text().encode(text, ids, [&](std::string_view plain) {
         stages_->encode_normalized(stages_->uses_nfc ? to_nfc(plain) : plain, ids);
     });
-    ids.insert(ids.end(), stages_->around.after.begin(), stages_->around.after.end());
+    if (adds_special_tokens) ids.insert(ids.end(), stages_->around.after.begin(), stages_->around.after.end());
     return ids;
 }
 

@@ -16,8 +16,8 @@ public:
     static Tokenizer load(const std::string& tokenizer_json_path);
 
     /// The ids that the `tokenizers` library gives: special tokens in the text are recognised, and those of the
-    /// file's template are added. Throws `InputError` if `text` is not UTF-8.
-    std::vector<std::int32_t> encode(std::string_view text) const;
+    /// file's template are added if asked for. Throws `InputError` if `text` is not UTF-8.
+    std::vector<std::int32_t> encode(std::string_view text, bool adds_special_tokens = true) const;
 
     /// May hold part of a character, so show it through `TextStream`. Empty for a special token or an unknown id.
     std::string_view bytes_of(std::int32_t id) const;

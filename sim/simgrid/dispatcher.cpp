@@ -1,29 +1,26 @@
 #include "sim/simgrid/dispatcher.hpp"
 
+#include <utility>
+
 #include "base/units.hpp"
 #include "sim/cost/kv_transfer.hpp"
 
 namespace rankcast {
 
-Dispatcher::Dispatcher(Platform& platform, const Deployment& deployment, const Load& load, Recorder& recorder,
-                       Intake intake, std::function<bool()> gives_up)
+Dispatcher::Dispatcher(Platform& platform, const Deployment& deployment, RequestSender& sender, Intake intake)
     : platform_(platform),
-      load_(load),
-      client_(Client::for_replicas(load, 1, recorder).front()),
+      sender_(sender),
       intake_(intake),
-      hand_over_s_(deployment.setup->engine.costs.pool_hand_over_us * seconds_per_us),
-      gives_up_(std::move(gives_up)),
-      prefill_replicas_(deployment.prefill ? load.size() : 0),
-      unfinished_(load.size()),
-      sends_after_answers_(load.max_concurrency || load.has_conversations()) {
+      hand_over_s_(deployment.setup->engine.costs.pool_hand_over_us * seconds_per_us) {
     for (const Deployment* pool : deployment.pools()) {
         const Routing routing = pool->setup->settings[setting::routing];
         const bool has_no_cache = routing == Routing::cache_aware && !pool->setup->caches_prefixes();
-        pools_.push_back({pool->layout, {has_no_cache ? Routing::least_loaded : routing, pool->layout.dp}});
+        pools_.push_back(
+            {pool->layout, {has_no_cache ? Routing::least_loaded : routing, pool->layout.dp, sender.is_endless()}});
         for (int replica = 0; replica < pool->layout.dp; ++replica)
             pools_.back().inboxes.emplace_back(*this, pool != &deployment, replica);
     }
-    platform.add_helper(deployment.replicas.front().gpus.front(), [this] { send_requests(); });
+    platform.add_helper(deployment.replicas.front().gpus.front(), [this] { sender_.send_all(*this); });
     if (!deployment.prefill) return;
     for (Inbox& reader : pools_.back().inboxes) {
         for (int holder = 0; holder < deployment.prefill->layout.dp; ++holder)
@@ -50,31 +47,45 @@ std::set<Link> Dispatcher::kv_links(int first, int count) const {
     return links;
 }
 
-void Dispatcher::send_requests() {
-    while (!client_.has_sent_all() && !is_closed_) {
-        const double due_s = client_.next_arrival_s();
-        Platform::has_reached(due_s) ? route_arrivals(due_s) : has_free_connection_.wait_until(due_s);
+std::vector<const FrontEndHost*> Dispatcher::hosts() const {
+    std::vector<const FrontEndHost*> hosts;
+    for (auto pool = pools_.rbegin(); pool != pools_.rend(); ++pool) {
+        for (const Inbox& inbox : pool->inboxes) hosts.push_back(inbox.host);
+    }
+    return hosts;
+}
+
+void Dispatcher::admit(const Request& request, double now_s) {
+    Request first_part = request;
+    if (pools_.size() > 1) {
+        first_part.pool_role = PoolRole::prefill;
+        first_part.output_tokens = 1;
+    }
+    route(pools_.front(), open_[request.id] = {request}, first_part, now_s);
+}
+
+void Dispatcher::abort(RequestId request) {
+    const auto open = open_.extract(request);
+    if (!open) return;
+    leave_replica(open.mapped());
+    for (Inbox* inbox : {open.mapped().inbox, open.mapped().kv_holder}) {
+        if (inbox == nullptr) continue;
+        std::erase_if(inbox->queued, [&](const auto& queued) { return queued.second.id == request; });
+        inbox->aborts.push_back(request);
+        inbox->wake_up->signal();
     }
 }
 
-void Dispatcher::route_arrivals(double now_s) {
-    // Ringing lets other actors run, and one of them may come here too.
-    std::vector<Request> arrivals;
-    client_.take_arrivals(now_s, arrivals);
-    for (Request& request : arrivals) {
-        if (pools_.size() > 1) {
-            request.pool_role = PoolRole::prefill;
-            request.output_tokens = 1;
-        }
-        route(pools_.front(), request, now_s);
-    }
+void Dispatcher::leave_replica(const OpenRequest& open) {
+    PoolOfInboxes& pool = open.inbox->prefills ? pools_.front() : pools_.back();
+    pool.router.finish(pool.layout.turn_of(open.inbox->replica), open.request);
 }
 
-void Dispatcher::route(PoolOfInboxes& pool, const Request& request, double now_s) {
+void Dispatcher::route(PoolOfInboxes& pool, OpenRequest& open, const Request& request, double now_s) {
     const auto in_turn = [&](int turn) -> Inbox& { return pool.inboxes[pool.layout.replica_in_turn(turn)]; };
     Inbox& inbox =
         in_turn(pool.router.route(request, [&](int turn) { return in_turn(turn).host->cached_tokens(request); }));
-    if (inbox.prefills) prefill_replicas_[request.id] = inbox.replica;
+    open.kv_holder = std::exchange(open.inbox, &inbox);
     if (request.pool_role == PoolRole::decode && pools_.size() > 1) {
         inbox.queued.emplace_back(now_s + hand_over_s_, request);
     } else {
@@ -89,9 +100,9 @@ void Dispatcher::route(PoolOfInboxes& pool, const Request& request, double now_s
 void Dispatcher::read_kv(Inbox& reader) {
     for (double busy_s = 0;;) {
         reader.has_kv_request.wait();
-        const auto [asked_s, request] = reader.kv_requests.front();
+        const auto [asked_s, request, holding_replica] = reader.kv_requests.front();
         reader.kv_requests.pop_front();
-        Inbox& holder = pools_.front().inboxes[prefill_replicas_[request.request]];
+        Inbox& holder = pools_.front().inboxes[holding_replica];
         const TrafficCost& route = reader.kv_routes[holder.replica];
         const std::vector<Flow>& flows = route.traffic().flows;
         const Transfer transfer = route.one_way(request.blocks, request.blocks * flows.front().share);
@@ -123,7 +134,7 @@ void Dispatcher::close() {
 }
 
 double Dispatcher::Inbox::next_news_s() const {
-    if (!transferred.empty() || (dispatcher.is_closed_ && !has_closed)) return Platform::now_s();
+    if (!transferred.empty() || !aborts.empty() || (dispatcher.is_closed_ && !has_closed)) return Platform::now_s();
     return queued.empty() || has_closed ? never_s : queued.front().first;
 }
 
@@ -133,35 +144,35 @@ Completion Dispatcher::Inbox::hear(double now_s) {
         heard_arrivals.push_back(queued.front().second);
     heard_transfers.swap(transferred);
     transferred.clear();
+    heard_aborts = std::exchange(aborts, {});
     has_closed = dispatcher.is_closed_;
-    return {
-        .arrivals = heard_arrivals, .closes = has_closed, .aborts_all = has_closed, .transferred = heard_transfers};
+    return {.arrivals = heard_arrivals,
+            .aborts = heard_aborts,
+            .closes = has_closed,
+            .aborts_all = has_closed,
+            .transferred = heard_transfers};
 }
 
 void Dispatcher::Inbox::receive(std::span<const Delivery> deliveries, const StepTimes& times) {
-    if (!prefills) dispatcher.client_.receive(deliveries, times);
-    const int unfinished = dispatcher.unfinished_;
     for (const Delivery& delivery : deliveries) {
-        if (!delivery.is_last) continue;
-        Request request = dispatcher.load_.request(delivery.request);
-        PoolOfInboxes& pool = prefills ? dispatcher.pools_.front() : dispatcher.pools_.back();
-        pool.router.finish(pool.layout.turn_of(replica), request);
+        const auto open = delivery.is_last ? dispatcher.open_.find(delivery.request) : dispatcher.open_.end();
+        if (open == dispatcher.open_.end()) continue;
+        dispatcher.leave_replica(open->second);
         if (!prefills) {
-            --dispatcher.unfinished_;
+            dispatcher.open_.erase(open);
             continue;
         }
-        request.pool_role = PoolRole::decode;
-        dispatcher.route(dispatcher.pools_.back(), request, times.last_end_s());
+        Request rest = open->second.request;
+        rest.pool_role = PoolRole::decode;
+        dispatcher.route(dispatcher.pools_.back(), open->second, rest, times.last_end_s());
     }
-    if (dispatcher.unfinished_ == unfinished || dispatcher.is_closed_) return;
-    if (dispatcher.unfinished_ == 0 || dispatcher.gives_up_()) return dispatcher.close();
-    if (!dispatcher.sends_after_answers_) return;
-    dispatcher.route_arrivals(times.last_end_s());
-    dispatcher.has_free_connection_.signal();
+    if (!prefills) dispatcher.sender_.receive(dispatcher, replica, deliveries, times);
 }
 
 void Dispatcher::Inbox::send_kv(const KvRequest& request, double time_s) {
-    kv_requests.emplace_back(time_s, request);
+    const auto open = dispatcher.open_.find(request.request);
+    if (open == dispatcher.open_.end()) return;
+    kv_requests.push_back({time_s, request, open->second.kv_holder->replica});
     has_kv_request.signal();
 }
 

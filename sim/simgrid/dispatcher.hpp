@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <set>
+#include <unordered_map>
 #include <vector>
 
 #include "deployment/deployment.hpp"
@@ -13,13 +14,36 @@
 
 namespace rankcast {
 
+class Dispatcher;
+
+/// Where a dispatcher's requests come from: a load, or the clients of a server.
+class RequestSender {
+public:
+    virtual ~RequestSender() = default;
+
+    virtual bool is_endless() const = 0;
+    /// The body of an actor of its own.
+    virtual void send_all(Dispatcher& dispatcher) = 0;
+    /// Some may be for requests that it has just aborted.
+    virtual void receive(Dispatcher& dispatcher, int replica, std::span<const Delivery> deliveries,
+                         const StepTimes& times) = 0;
+};
+
 /// The proxy in front of the replicas, for when a request's way cannot be settled beforehand. It routes by the
 /// replicas' present state, passes requests from the prefill pool to the decode pool, and moves their KV as flows.
 class Dispatcher {
 public:
-    /// Once `gives_up` holds, it aborts whatever is left.
-    Dispatcher(Platform& platform, const Deployment& deployment, const Load& load, Recorder& recorder,
-               Intake intake, std::function<bool()> gives_up);
+    Dispatcher(Platform& platform, const Deployment& deployment, RequestSender& sender, Intake intake);
+
+    // For the sender.
+    void admit(const Request& request, double now_s);
+    /// One that has ended is ignored.
+    void abort(RequestId request);
+    /// Aborts whatever is left, and lets the replicas stop.
+    void close();
+    bool is_closed() const { return is_closed_; }
+    /// The replicas that decode come first.
+    std::vector<const FrontEndHost*> hosts() const;
 
     /// `pool` counts as in `Deployment::pools`.
     Clients& clients_of(int pool, int replica) { return pools_[pool].inboxes[replica]; }
@@ -31,6 +55,12 @@ public:
     const KvTransferAccount& account() const { return account_; }
 
 private:
+    struct KvRead {
+        double asked_s = 0;
+        KvRequest request;
+        int holder = 0;
+    };
+
     struct Inbox final : Clients {
         Inbox(Dispatcher& owner, bool is_prefill, int number)
             : dispatcher(owner), prefills(is_prefill), replica(number) {}
@@ -49,12 +79,14 @@ private:
         double tokeniser_free_at_s = 0;
         std::deque<std::pair<double, Request>> queued;
         std::vector<RequestId> transferred;
+        std::vector<RequestId> aborts;
         bool has_closed = false;
         std::vector<Request> heard_arrivals;
         std::vector<RequestId> heard_transfers;
+        std::vector<RequestId> heard_aborts;
 
         std::vector<TrafficCost> kv_routes;  ///< of a decode replica, by prefill replica
-        std::deque<std::pair<double, KvRequest>> kv_requests;
+        std::deque<KvRead> kv_requests;
         WakeUp has_kv_request;
     };
 
@@ -64,24 +96,23 @@ private:
         std::deque<Inbox> inboxes;
     };
 
-    void send_requests();
-    void route_arrivals(double now_s);
-    void route(PoolOfInboxes& pool, const Request& request, double now_s);
+    struct OpenRequest {
+        Request request;
+        Inbox* inbox = nullptr;      ///< of the replica that is to run it next
+        Inbox* kv_holder = nullptr;  ///< of the one that has computed its prompt, in another pool
+    };
+
+    void route(PoolOfInboxes& pool, OpenRequest& open, const Request& request, double now_s);
+    void leave_replica(const OpenRequest& open);
     void read_kv(Inbox& reader);
-    void close();
 
     Platform& platform_;
-    const Load& load_;
-    Client client_;
+    RequestSender& sender_;
     Intake intake_;
     double hand_over_s_;
-    std::function<bool()> gives_up_;
     std::deque<PoolOfInboxes> pools_;
-    std::vector<int> prefill_replicas_;  ///< by request
-    int unfinished_;
-    bool sends_after_answers_;
+    std::unordered_map<RequestId, OpenRequest> open_;
     bool is_closed_ = false;
-    WakeUp has_free_connection_;
     KvTransferAccount account_;
 };
 

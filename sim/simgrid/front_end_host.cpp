@@ -222,7 +222,7 @@ void FrontEndHost::commit(const BatchHeader& header, double host_s, bool has_tok
 }
 
 Completion FrontEndHost::hear_client(double sent_by_s) {
-    if (!is_live_ && run_.options.stops_once_targets_are_lost && run_.recorder.must_miss_targets())
+    if (!is_live_ && run_.options.stops_once_targets_are_lost && run_.recorder->must_miss_targets())
         return {.closes = true, .aborts_all = true};
     const Completion news = clients_.hear(sent_by_s);
     batch_mix_.add_arrivals(static_cast<int>(news.arrivals.size()));

@@ -16,7 +16,7 @@ namespace rankcast {
 struct RunContext {
     const Deployment& deployment;
     const SimulationOptions& options;
-    const Recorder& recorder;
+    const Recorder* recorder;  ///< null if there is no load
     Timeline& timeline;
     bool has_prefixes = false;
     int most_open_requests = 0;
@@ -88,6 +88,7 @@ public:
     int replica() const { return replica_; }
     int timeline_replica() const { return run_.first_replica + replica_; }
     ReplicaAccount& account() { return account_; }
+    const ReplicaAccount& account() const { return account_; }
     BatchMix& batch_mix() { return batch_mix_; }
     const BatchLog& batch_log() const { return batch_log_; }
 

@@ -8,7 +8,7 @@
 #include "deployment/load_settings.hpp"
 #include "engine/core/waits.hpp"
 #include "sim/simgrid/bottleneck.hpp"
-#include "sim/simgrid/dispatcher.hpp"
+#include "sim/simgrid/dispatched_load.hpp"
 #include "sim/simgrid/executor.hpp"
 #include "sim/simgrid/host_loads.hpp"
 
@@ -137,9 +137,9 @@ PoolAccount close_accounts(PoolRun& pool) {
 
 Figures gather_figures(std::deque<PoolRun>& pools, const KvTransferAccount& transfers) {
     const RunContext& context = pools.back().context;
-    Figures figures{context.recorder.summary(context.options.percentiles)};
+    Figures figures{context.recorder->summary(context.options.percentiles)};
     if (context.options.window_s)
-        figures.windows = context.recorder.windows(*context.options.window_s, context.options.percentiles);
+        figures.windows = context.recorder->windows(*context.options.window_s, context.options.percentiles);
     std::vector<PoolAccount> accounts;
     ReplicaAccount all;
     for (PoolRun& pool : pools) {
@@ -190,6 +190,11 @@ void find_contention(std::deque<PoolRun>& pools, const std::set<Link>& kv_links)
     }
 }
 
+Intake intake_of(const Deployment& deployment) {
+    const EngineCosts& engine = deployment.pools().front()->setup->engine.costs;
+    return {engine.intake_request_us * seconds_per_us, engine.intake_token_us * seconds_per_us};
+}
+
 Simulation simulate_here(const Deployment& deployment, const std::vector<Program>& programs, const Load& load,
                          const SimulationOptions& options) {
     Simulation result{.findings = deployment.findings,
@@ -198,25 +203,25 @@ Simulation simulate_here(const Deployment& deployment, const std::vector<Program
         load, options.targets,
         {deployment.setup->settings[setting::stream_interval], deployment.setup->engine.batching.stream_rule});
     Platform platform;
-    const EngineCosts& engine = deployment.pools().front()->setup->engine.costs;
-    const Intake intake{engine.intake_request_us * seconds_per_us, engine.intake_token_us * seconds_per_us};
+    const Intake intake = intake_of(deployment);
 
     // In a timeline the decode replicas come first, and keep their numbers.
     std::deque<PoolRun> pools;
     for (const Deployment* pool : deployment.pools()) {
         const bool prefills = pool != &deployment;
-        pools.emplace_back(RunContext{*pool, options, recorder, result.timeline, load.shares_tokens(),
+        pools.emplace_back(RunContext{*pool, options, &recorder, result.timeline, load.shares_tokens(),
                                       load.max_concurrency.value_or(load.size()), load.longest_request_tokens(),
                                       prefills ? deployment.layout.dp : 0},
                            prefills ? pool->compile() : programs);
     }
+    std::optional<DispatchedLoad> sender;
     std::unique_ptr<Dispatcher> dispatcher;
     const bool routes_as_it_goes =
         deployment.setup->settings[setting::routing] != Routing::round_robin || load.has_conversations();
     if (deployment.prefill || (deployment.layout.dp > 1 && routes_as_it_goes)) {
-        dispatcher = std::make_unique<Dispatcher>(platform, deployment, load, recorder, intake, [&] {
-            return options.stops_once_targets_are_lost && recorder.must_miss_targets();
-        });
+        sender.emplace(load, recorder,
+                       [&] { return options.stops_once_targets_are_lost && recorder.must_miss_targets(); });
+        dispatcher = std::make_unique<Dispatcher>(platform, deployment, *sender, intake);
     } else {
         for (Client& client : Client::for_replicas(load, deployment.layout.dp, recorder, intake))
             pools.front().dealt.emplace_back(std::move(client));
@@ -261,6 +266,25 @@ Simulation simulate(const Deployment& deployment, const std::vector<Program>& pr
                     const SimulationOptions& options) {
     const auto job = [&](std::size_t /*index*/) { return simulate_here(deployment, programs, load, options); };
     return std::move(map_in_children<Simulation>(1, job).front());
+}
+
+Simulation simulate_endlessly(const Deployment& deployment, RequestSender& sender) {
+    // A client is to get each token at the end of its own step.
+    const SimulationOptions options{.merges_steps = false};
+    Simulation result;
+    Platform platform;
+    std::deque<PoolRun> pools;
+    for (const Deployment* pool : deployment.pools()) {
+        pools.emplace_back(RunContext{*pool, options, nullptr, result.timeline, true,
+                                      std::numeric_limits<int>::max(), pool->setup->max_model_len()},
+                           pool->compile());
+    }
+    Dispatcher dispatcher(platform, deployment, sender, intake_of(deployment));
+    find_contention(pools, dispatcher.kv_links());
+    for (int number = 0; number < std::ssize(pools); ++number)
+        start_pool(pools[number], number, &dispatcher, platform);
+    if (!platform.run()) explain_stop(pools, result);
+    return result;
 }
 
 Simulation simulate(const Deployment& deployment, const Load& load, const SimulationOptions& options) {

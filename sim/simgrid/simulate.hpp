@@ -110,4 +110,9 @@ Simulation simulate(const Deployment& deployment, const Load& load, const Simula
 Simulation simulate(const Deployment& deployment, const std::vector<Program>& programs, const Load& load,
                     const SimulationOptions& options);
 
+class RequestSender;
+
+/// Runs whatever `sender` sends until it closes, and keeps no figures. It takes this process's one SimGrid engine.
+Simulation simulate_endlessly(const Deployment& deployment, RequestSender& sender);
+
 }  // namespace rankcast

@@ -15,5 +15,6 @@ FOLDERS = [
     "plan",
     "validate",
     "report",
+    "server",
     "cli",
 ]

@@ -38,8 +38,10 @@ TEST_CASE("no output of any command may be any of its inputs") {
                 if (input.syntax.file != ValueSyntax::File::read || !input.info.commands.contains(command))
                     continue;
                 const std::string path = folder.write("kept", text_for(input));
-                const char* other =
+                std::string other =
                     input.id == setting::prefill_launch ? " --launch 'vllm serve Qwen/Qwen3-8B'" : "";
+                // A server's settings need one, which the guard keeps from being asked anything.
+                if (command == Command::validate) other += " --endpoint http://127.0.0.1:1";
                 check_refused_and_kept(
                     fmt::format("{0} --{1} {3} --{2} {3}{4}", name, input.name, output.name, path, other), path);
                 ++pairs;

@@ -117,10 +117,10 @@ inline const auto prefill_launch = declare(input("LINE"), {
     .name = "prefill-launch", .section = section::pools, .commands = commands::with_pools,
     .help = "the prefill server's command or its file; --launch is then the decode server's"});
 inline const auto prefill_gpu = declare(text("NAME"), {
-    .name = "prefill-gpu", .section = section::pools, .commands = {Command::simulate, Command::check},
+    .name = "prefill-gpu", .section = section::pools, .commands = {Command::simulate, Command::check, Command::serve},
     .help = "the prefill pool's kind of GPU, in a cluster that has several"});
 inline const auto decode_gpu = declare(text("NAME"), {
-    .name = "decode-gpu", .section = section::pools, .commands = {Command::simulate, Command::check},
+    .name = "decode-gpu", .section = section::pools, .commands = {Command::simulate, Command::check, Command::serve},
     .help = "the decode pool's"});
 
 // clang-format on

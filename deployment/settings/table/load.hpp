@@ -7,10 +7,10 @@ namespace rankcast::setting {
 // clang-format off
 
 inline const auto input_len = declare(parsed_by<read_length_range>("N|LO:HI"), {
-    .name = "input-len", .section = section::load, .commands = commands::with_a_model,
+    .name = "input-len", .section = section::load, .commands = commands::with_lengths,
     .help = "prompt tokens, fixed or uniform", .default_text = "1024"});
 inline const auto output_len = declare(parsed_by<read_length_range>("N|LO:HI"), {
-    .name = "output-len", .section = section::load, .commands = commands::with_a_model,
+    .name = "output-len", .section = section::load, .commands = commands::with_lengths,
     .help = "output tokens, fixed or uniform", .default_text = "128", .alias = "max-tokens"});
 inline const auto prefix_len = declare(integer(0, limits::tokens), {
     .name = "prefix-len", .section = section::load, .commands = commands::deploying + Commands{Command::run},
@@ -45,7 +45,7 @@ inline const auto concurrencies = declare(text("LIST"), {
     .name = "concurrencies", .section = section::load, .commands = {Command::sweep},
     .help = "the numbers of clients to try, as in 1,8,64, which --max-concurrency takes too; by default, doublings"});
 inline const auto seed = declare(integer(0, most_int), {
-    .name = "seed", .section = section::load, .commands = commands::with_a_load,
+    .name = "seed", .section = section::load, .commands = commands::with_a_load + Commands{Command::serve},
     .help = "for all that is drawn at random", .default_text = "0"});
 
 inline const auto ttft_slo_ms = declare(number("MS", 1e-3, 1e12), {

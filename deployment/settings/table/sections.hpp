@@ -15,17 +15,21 @@ using enum Command;
 inline constexpr Commands searching{plan, sweep};
 inline constexpr Commands simulating{simulate, plan, sweep};
 inline constexpr Commands deploying{simulate, plan, sweep, check};
+/// These search a deployment for hangs.
+inline constexpr Commands checking = deploying + Commands{serve};
 /// `calibrate` and `validate` are told how the server that they measure was set up.
-inline constexpr Commands serving = deploying + Commands{calibrate, validate};
+inline constexpr Commands serving = checking + Commands{calibrate, validate};
 /// These can be told of two pools. `plan` finds its own.
-inline constexpr Commands with_pools{simulate, check, calibrate, validate};
+inline constexpr Commands with_pools{simulate, check, serve, calibrate, validate};
 inline constexpr Commands serving_or_run = serving + Commands{run};
 inline constexpr Commands on_a_cluster = serving + Commands{topology};
 inline constexpr Commands with_a_load = deploying + Commands{run, validate};
+inline constexpr Commands with_lengths = with_a_load + Commands{calibrate};
 inline constexpr Commands with_a_model = serving_or_run;
 inline constexpr Commands with_targets = simulating + Commands{run};
 inline constexpr Commands with_reports = deploying + Commands{validate};
 inline constexpr Commands timing{calibrate, validate};
+inline constexpr Commands generating{run, serve};
 inline constexpr Commands all = with_a_model + Commands{topology, list};
 }  // namespace commands
 
@@ -45,6 +49,7 @@ inline constexpr std::string_view records = "A hung job's records";
 inline constexpr std::string_view script = "Your own script (--env and --nodes apply to it)";
 inline constexpr std::string_view generation = "Generation";
 inline constexpr std::string_view endpoint = "A running server";
+inline constexpr std::string_view http = "The HTTP server";
 inline constexpr std::string_view execution = "rankcast's own engine";
 inline constexpr std::string_view output = "Output";
 }  // namespace section

@@ -88,23 +88,48 @@ inline const auto endpoint = declare(text("URL"), {
     .name = "endpoint", .section = section::endpoint, .commands = commands::timing,
     .help = "an OpenAI-compatible server to measure, which --launch describes; its key is read from OPENAI_API_KEY"});
 inline const auto served_model_name = declare(text("NAME"), {
-    .name = "served-model-name", .section = section::endpoint, .commands = commands::timing,
-    .help = "which of its models, if it lists several"});
+    .name = "served-model-name", .section = section::endpoint, .commands = commands::timing + Commands{Command::serve},
+    .help = "the model's name in requests; by default the first that a server lists, and for `serve` --model"});
+
+inline const auto host = declare(text("ADDRESS"), {
+    .name = "host", .section = section::http, .commands = {Command::serve},
+    .help = "where to listen; any address but loopback needs --api-key", .default_text = "127.0.0.1"});
+inline const auto port = declare(integer(0, 65535), {
+    .name = "port", .section = section::http, .commands = {Command::serve}, .help = "0 takes any that is free",
+    .default_text = "8000"});
+inline const auto api_key = declare(text("KEY"), {
+    .name = "api-key", .section = section::http, .commands = {Command::serve},
+    .help = "clients must send it as a bearer token. VLLM_API_KEY also gives it, and does not show in ps"});
+inline const auto tokenizer = declare(input("FOLDER"), {
+    .name = "tokenizer", .section = section::http, .commands = {Command::serve},
+    .help = "where tokenizer.json and the chat template are, or an id in the Hugging Face cache; by default the model's"});
+inline const auto max_body_mb = declare(integer(1, 256), {
+    .name = "max-body-mb", .section = section::http, .commands = {Command::serve},
+    .help = "a longer request gets 413", .default_text = "8"});
+inline const auto max_connections = declare(integer(1, 1'000'000), {
+    .name = "max-connections", .section = section::http, .commands = {Command::serve},
+    .help = "a further one gets 429", .default_text = "8192"});
+inline const auto max_open_requests = declare(integer(1, 1'000'000), {
+    .name = "max-open-requests", .section = section::http, .commands = {Command::serve},
+    .help = "running and waiting together; a further one gets 429", .default_text = "4096"});
+inline const auto shutdown_timeout = declare(number("SECONDS", 0, 1e6), {
+    .name = "shutdown-timeout", .section = section::http, .commands = {Command::serve},
+    .help = "how long open requests have to end, after SIGTERM or Ctrl-C", .default_text = "30"});
 
 inline const auto backend = declare(choice<Backend>("NAME", backend_names), {
-    .name = "backend", .section = section::execution, .commands = commands::timing + Commands{Command::run},
-    .help = "where it computes; on cuda, each rank takes a GPU", .example = "cpu"});
+    .name = "backend", .section = section::execution, .commands = commands::timing + commands::generating,
+    .help = "where it computes. On cuda each rank takes a GPU, and only `serve` can be simulated", .example = "cpu"});
 inline const auto comm = declare(choice<Comm>("NAME", comm_names), {
-    .name = "comm", .section = section::execution, .commands = {Command::run},
+    .name = "comm", .section = section::execution, .commands = commands::generating,
     .help = "GPUs use nccl by default; mpi is slow, but lets ranks share a GPU"});
 inline const auto load_format = declare(choice<LoadFormat>("FORMAT", load_format_names), {
-    .name = "load-format", .section = section::execution, .commands = {Command::run, Command::validate},
+    .name = "load-format", .section = section::execution, .commands = commands::generating + Commands{Command::validate},
     .help = "dummy makes seeded weights from the config alone"});
 inline const auto threads = declare(integer(1, 1024), {
-    .name = "threads", .section = section::execution, .commands = commands::timing + Commands{Command::run},
-    .help = "of each rank; by default its share of the cores in `run`, and otherwise 1"});
+    .name = "threads", .section = section::execution, .commands = commands::timing + commands::generating,
+    .help = "of each rank; by default its share of the cores in `run` and `serve`, and otherwise 1"});
 inline const auto watchdog = declare(number("SECONDS", 0.2, 1e6), {
-    .name = "watchdog", .section = section::execution, .commands = {Command::run},
+    .name = "watchdog", .section = section::execution, .commands = commands::generating,
     .help = "stop and explain after this long without progress", .default_text = "30"});
 inline const auto rounds = declare(integer(1, 1000), {
     .name = "rounds", .section = section::execution, .commands = commands::timing,

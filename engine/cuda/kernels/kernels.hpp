@@ -146,8 +146,7 @@ struct Sample {
     const Bf16* logits;
     int part_width;
     int vocabulary;
-    Sampling sampling;
-    const float* uniforms;  ///< not read at temperature 0
+    const Draw* draws;  ///< by row
     std::int32_t* tokens;
 };
 cudaError_t launch_sample(const Queue& queue, int rows, const Sample& job);

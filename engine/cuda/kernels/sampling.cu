@@ -46,7 +46,7 @@ public:
     __device__ __forceinline__ explicit RowSampler(const Sample& job)
         : job_(job),
           memory_(shared_memory<SamplerMemory>()),
-          coldness_(fminf(log2_e / job.sampling.temperature, 3e38F)) {}
+          coldness_(fminf(log2_e / job.draws[blockIdx.x].sampling.temperature, 3e38F)) {}
 
     /// Exactly one thread writes the token.
     __device__ __forceinline__ void choose(std::int32_t& token) {
@@ -59,7 +59,7 @@ public:
         leader = reduce_block(leader, Larger{}, memory_.leaders);
         top_ = static_cast<Key>(leader >> 32);
         const bool is_finite = top_ < infinite_key && top_ > 2 * zero_key - infinite_key;
-        const Sampling& sampling = job_.sampling;
+        const Sampling sampling = job_.draws[blockIdx.x].sampling;
         if (!is_finite || sampling.temperature == 0) {
             if (thread_index() == 0) token = is_finite ? static_cast<std::int32_t>(~leader) : no_token;
             return;
@@ -69,7 +69,7 @@ public:
             kept = shorten(kept, [&](Tally tally) { return tally.count >= sampling.top_k; });
         const float nucleus = sampling.top_p * kept.tally.weight;
         if (sampling.top_p < 1) kept = shorten(kept, [&](Tally tally) { return tally.weight >= nucleus; });
-        const float drawn = job_.uniforms[blockIdx.x] * kept.tally.weight;
+        const float drawn = job_.draws[blockIdx.x].uniform * kept.tally.weight;
         write_last_of(shorten(kept, [&](Tally tally) { return tally.weight > drawn; }), token);
     }
 

@@ -98,7 +98,7 @@ TEST_CASE("replicas, groups and GPU limits make the layout") {
         {workload("Deployment", "a", 3, "Qwen/Qwen3-8B -tp 2", 2), "ok 2x1x3 6"},
         {workload("Deployment", "a", 1, "Qwen/Qwen3-8B -tp 4", 2), "fails gpu-limit"},
         {workload("Job", "a", 1, "Qwen/Qwen3-8B", 16), "fails gpu-limit"},
-        {workload("Deployment", "a", 2, "Qwen/Qwen3-30B-A3B -tp 2 -ep", 2), "ok 2x1x2 4"},
+        {workload("Deployment", "a", 2, "Qwen/Qwen3-30B-A3B -tp 2 -ep", 2), "ok 2x1x1 4"},
         {workload("StatefulSet", "a", 2, "Qwen/Qwen3-8B -tp 8 -pp 2" + on_nodes, 8), "ok 8x2x1 16"},
         {workload("LeaderWorkerSet", "a", 2, "Qwen/Qwen3-8B -tp 4 -pp 2" + on_nodes, 4), "ok 4x2x2 16"},
         {workload("LeaderWorkerSet", "a", 1, "Qwen/Qwen3-8B -tp 8 -pp 2", 8), "fails ranks-past-node"},

@@ -142,9 +142,16 @@ Values Rig::embed(const std::vector<std::int32_t>& ids, const MatrixSource& tabl
 
 std::vector<std::int32_t> Rig::sample(const Values& logits, int parts, int vocabulary, const Sampling& sampling,
                                       const Values& uniforms) const {
-    std::vector<std::int32_t> tokens(uniforms.size(), -1);
-    const int part_width = static_cast<int>(logits.size() / uniforms.size()) / parts;
-    device_->sample(*buffer(logits), parts, part_width, vocabulary, sampling, uniforms, tokens);
+    std::vector<Draw> draws;
+    for (const float uniform : uniforms) draws.push_back({sampling, uniform});
+    return sample(logits, parts, vocabulary, draws);
+}
+
+std::vector<std::int32_t> Rig::sample(const Values& logits, int parts, int vocabulary,
+                                      std::span<const Draw> draws) const {
+    std::vector<std::int32_t> tokens(draws.size(), -1);
+    const int part_width = static_cast<int>(logits.size() / draws.size()) / parts;
+    device_->sample(*buffer(logits), parts, part_width, vocabulary, draws, tokens);
     return tokens;
 }
 

@@ -57,6 +57,8 @@ public:
     Values embed(const std::vector<std::int32_t>& ids, const MatrixSource& table, int first_token) const;
     std::vector<std::int32_t> sample(const Values& logits, int parts, int vocabulary, const Sampling& sampling,
                                      const Values& uniforms) const;
+    std::vector<std::int32_t> sample(const Values& logits, int parts, int vocabulary,
+                                     std::span<const Draw> draws) const;
 
     static constexpr DeviceLimits limits{.tokens = 400, .sequences = 8, .context_tokens = 400};
 

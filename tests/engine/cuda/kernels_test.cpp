@@ -203,6 +203,13 @@ TEST_CASE("the fused residual and norm match the reference at every kind of widt
     }
 }
 
+TEST_CASE("each row is sampled in its own way", "[kernels]") {
+    // The probabilities are about 0.09, 0.67 and 0.24.
+    const Values logits{0, 2, 1, 0, 2, 1, 0, 2, 1, 0, 2, 1};
+    const std::vector<Draw> draws{{{1}, 0.99F}, {{0}, 0.99F}, {{1, 2}, 0.99F}, {{1, 0, 0.5F}, 0.99F}};
+    CHECK(gpu().sample(logits, 1, 3, draws) == Tokens{0, 1, 2, 1});
+}
+
 TEST_CASE("sampling picks the reference's tokens from a split vocabulary with ties", "[kernels]") {
     check_sampling(6, 3, 211, 0.25);
     check_sampling(6, 2, 520, 6);
