@@ -23,7 +23,7 @@ build: build/build.ninja
 demo: deps
 	@$(MAKE) --no-print-directory build/build.ninja
 	cmake --build build --target rankcast
-	build/rankcast plan --config examples/plan-70b.yaml
+	build/rankcast sweep --config examples/sweep-glm.yaml
 
 deb: deps
 	@scripts/install-packages scripts/deb-packages.txt

@@ -312,12 +312,15 @@ std::string describe_pools(const PlanResult& report) {
         return fmt::format("{} and a TPOT of {} ms", counted(planned.gpus(), "GPU"),
                            rounded(planned.tpot_ms(report.request)));
     };
+    const char* standing = is_better(pools, best, report.request) ? "does better"
+                           : pools.bound == Verdict::unknown      ? "ranks lower, since its verdict is unknown"
+                                                                  : "does no better";
     return fmt::format(
-        "Prefill/decode disaggregation does {}, with {} {}:\n{}.{}{}",
-        is_better(pools, best, report.request) ? "better" : "no better", merit(pools),
+        "Prefill/decode disaggregation {}, with {} {}:\n{}.{}{}", standing, merit(pools),
         best.verdict == Verdict::ok ? "against " + merit(best) : "where no other layout meets the targets",
         describe_layout(pools), is_close ? " The gap is within our error, so benchmark both." : "",
-        pools.bound == Verdict::unknown ? " Its verdict is unknown." : "");
+        pools.bound == Verdict::unknown && is_better(pools, best, report.request) ? " Its verdict is unknown."
+                                                                                  : "");
 }
 
 Table comparison_rows(const PlanResult& report) {

@@ -33,7 +33,7 @@ foreach(suite ${suites})
 endforeach()
 
 # The engine's watchdogs allow a second of silence, so it shares the cores only with tests that start few processes.
-set(crowded engine engine_across_two_hosts report_pages_in_chromium)
+set(crowded engine engine_across_two_hosts server_ending report_pages_in_chromium)
 if(RANKCAST_HAS_CUDA)
     list(APPEND crowded cuda_on_doubles)
 endif()

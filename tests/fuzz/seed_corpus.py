@@ -8,6 +8,7 @@ from pathlib import Path
 
 from input_seeds import input_seeds
 from log_seeds import log_seeds
+from server_seeds import server_seeds
 
 EVERY_OPERATION = [
     {"op": "label", "name": "top"},
@@ -65,7 +66,7 @@ lines += [{"rank": rank, **operation} for rank in (0, 1) for operation in EVERY_
 for index, names in enumerate([["all_reduce", "barrier"], ["broadcast", "send 0->1", "recv 0<-1", "coalesced"]]):
     (traces / f"dump-{index}").write_text(json.dumps(dump(names)))
     (pickles / f"dump-{index}").write_bytes(pickle.dumps(dump(names), protocol=2 + 2 * index))
-for reader, seeds in {**input_seeds(), "logs": log_seeds()}.items():
+for reader, seeds in {**input_seeds(), **server_seeds(), "logs": log_seeds()}.items():
     Path(sys.argv[1], reader).mkdir(exist_ok=True)
     for index, seed in enumerate(seeds):
         Path(sys.argv[1], reader, f"seed-{index}").write_bytes(seed if isinstance(seed, bytes) else seed.encode())

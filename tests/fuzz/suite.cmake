@@ -13,6 +13,7 @@ rankcast_fuzzer(fuzz_inputs fuzz/inputs.cpp rankcast_commands rankcast_forward r
 rankcast_fuzzer(fuzz_launch fuzz/launch.cpp rankcast_deployment)
 rankcast_fuzzer(fuzz_logs fuzz/logs.cpp rankcast_check)
 rankcast_fuzzer(fuzz_pasted fuzz/pasted.cpp rankcast_base)
+rankcast_fuzzer(fuzz_server fuzz/server.cpp rankcast_openai nlohmann_json::nlohmann_json)
 rankcast_fuzzer(fuzz_traces fuzz/readers.cpp rankcast_check)
 target_compile_definitions(fuzz_traces PRIVATE RANKCAST_FUZZ_PICKLES=false)
 if(RANKCAST_FUZZ)
