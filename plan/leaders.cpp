@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "plan/search_jobs.hpp"
 #include "plan/shape_survey.hpp"
@@ -29,8 +30,10 @@ bool is_within_reach(const PlannedLayout& planned, const PlannedLayout& best, co
 }
 
 /// The first few that are within reach, if they have not been simulated. Small layouts cost little, so
-/// the first three of those are taken anyway.
-std::vector<PlannedLayout> unproven_leaders(const std::vector<PlannedLayout>& ranked, const PlanRequest& request) {
+/// the first three of those are taken anyway, and on a very small cluster all that are shown.
+std::vector<PlannedLayout> unproven_leaders(const std::vector<PlannedLayout>& ranked, const PlanRequest& request,
+                                            int cluster_gpus) {
+    constexpr int very_few_gpus = 4;
     constexpr int few_gpus = 8;
     constexpr int fewest_meeting = 3;
     constexpr int most_meeting = 4;
@@ -39,12 +42,13 @@ std::vector<PlannedLayout> unproven_leaders(const std::vector<PlannedLayout>& ra
     int meeting = 0;
     int missing = 0;
     for (const PlannedLayout& planned : ranked) {
+        const bool is_shown = planned.verdict == Verdict::ok && std::cmp_less(meeting, shown_layouts);
         const bool is_cheap_check =
-            planned.verdict == Verdict::ok && meeting < fewest_meeting && planned.gpus() <= few_gpus;
+            is_shown && (cluster_gpus <= very_few_gpus || (meeting < fewest_meeting && planned.gpus() <= few_gpus));
         if (!is_cheap_check && !is_within_reach(planned, ranked.front(), request)) continue;
         const bool is_among_first =
             planned.verdict == Verdict::ok ? ++meeting <= most_meeting : ++missing <= most_missing;
-        if (is_among_first && !planned.is_simulated_whole()) leaders.push_back(planned);
+        if ((is_among_first || is_cheap_check) && !planned.is_simulated_whole()) leaders.push_back(planned);
     }
     return leaders;
 }
@@ -101,7 +105,7 @@ void simulate_leaders(std::vector<PlannedLayout>& layouts, const PlanRequest& re
         if (!chosen.empty() &&
             take(screening.map<PlannedLayout>("tuning the best layouts", chosen.size(), screen), chosen.size()))
             continue;
-        const std::vector<PlannedLayout> leaders = unproven_leaders(layouts, request);
+        const std::vector<PlannedLayout> leaders = unproven_leaders(layouts, request, gpus);
         const auto simulated =
             control.map<PlannedLayout>("simulating the best layouts", leaders.size(),
                                        [&](std::size_t index) { return simulate_whole(request, leaders[index]); });

@@ -7,6 +7,7 @@
 #include "models/synthetic.hpp"
 #include "sim/cost/kernel_cost.hpp"
 #include "validate/calibrate/calibration.hpp"
+#include "validate/calibrate/cpu_curves.hpp"
 
 namespace rankcast {
 namespace {
@@ -29,20 +30,6 @@ std::vector<Timing> means_of(const std::vector<HardwareTimings>& rounds,
         timings[index].seconds = usual_mean(seconds);
     }
     return timings;
-}
-
-/// A CPU has no data sheet to fall short of: its rates are whatever its products reach.
-Tuning tuning_of_cpu(GpuCurves& curves, EngineCosts& costs) {
-    Tuning tuning;
-    tuning.add(curves.rates, {&MeasuredRates::memory_gb_per_s, &MeasuredRates::tflops}, 3);
-    tuning.add(curves.rates, {&MeasuredRates::crowded_memory_share, &MeasuredRates::crowded_compute_share}, 1);
-    tuning.add(curves.matmul_16_bit, {&KernelCurve::start_up_us, &KernelCurve::overlap}, 2);
-    tuning.add(curves.prefill_16_bit, {&KernelCurve::compute_efficiency}, 2);
-    tuning.add(curves.decode_16_bit,
-               {&DecodeCurve::block_us, &DecodeCurve::memory_efficiency, &DecodeCurve::exposed_arithmetic}, 2);
-    tuning.add(curves.elementwise, {&KernelCurve::memory_efficiency}, 2);
-    tuning.add(costs, {&EngineCosts::sampler_bytes_per_logit}, 2);
-    return tuning;
 }
 
 /// Our own kernels say nothing of another engine's, so they set only our engine's costs.
@@ -116,17 +103,9 @@ void fit_kernels(std::vector<KernelTiming> timings, std::span<const SyntheticSha
 }
 
 void fit_cpu(const std::vector<HardwareTimings>& rounds, Calibration& calibration) {
-    const GpuSheet& sheet = calibration.gpu();
-    GpuCurves& curves = calibration.curves;
-    // The fit starts from plain rooflines, since nothing of a GPU's curves holds for a CPU.
-    curves.rates = {sheet.memory_bytes_per_s / bytes_per_gigabyte, sheet.bf16_flops_per_s / 1e12};
-    curves.multiprocessors = {1};
-    curves.matmul_16_bit = {.overlap = 2};
-    curves.prefill_16_bit = {.compute_efficiency = 0.5};
-    curves.decode_16_bit = {.block_us = 1, .memory_efficiency = 0.8, .exposed_arithmetic = 1};
-    curves.elementwise = {};
+    make_plain_rooflines(calibration.gpu(), calibration.curves);
     fit_kernels(means_of(rounds, &HardwareTimings::kernels), cpu_timed_shapes,
-                tuning_of_cpu(curves, calibration.engine.costs), calibration);
+                tuning_of_cpu(calibration.curves, calibration.engine.costs), calibration);
 }
 
 void fit_gpu(const std::vector<HardwareTimings>& rounds, Calibration& calibration) {

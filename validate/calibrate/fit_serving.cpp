@@ -8,6 +8,7 @@
 #include "sim/cost/confidence.hpp"
 #include "validate/calibrate/calibration.hpp"
 #include "validate/calibrate/cost_correction.hpp"
+#include "validate/calibrate/cpu_curves.hpp"
 #include "validate/fit/run_model.hpp"
 
 namespace rankcast {
@@ -84,6 +85,17 @@ public:
         return errors;
     }
 
+    /// No built-in figure says how fast a CPU's kernels are, so the runs set its curves themselves.
+    void fit_cpu_curves(Calibration& calibration) {
+        Tuning tuning = tuning_of_cpu(calibration.curves, calibration.engine.costs);
+        tuning.add(calibration.engine.costs, {&EngineCosts::host_step_us, &EngineCosts::intake_request_us}, 1);
+        const auto errors = [&] {
+            curves_ = calibration.curves;
+            return scaled_errors(calibration.engine.costs);
+        };
+        tuning.fit("", errors, std::vector(figures_.size(), 1.0));
+    }
+
     /// The widest band of the built-in numbers for these runs' speeds.
     double built_in_p90() const {
         double p90 = 0;
@@ -152,6 +164,35 @@ void warn_of_large_ratio(double ratio, Calibration& calibration) {
          "check the topology and the server's flags, and add results at other concurrencies"});
 }
 
+/// Other costs make other batches, so fitting and simulating take turns.
+constexpr int fitting_rounds = 3;
+
+void fit_cpu_to(FittedRuns& runs, Calibration& calibration) {
+    if (calibration.curves.rates.tflops == 0) make_plain_rooflines(calibration.gpu(), calibration.curves);
+    runs.simulate_with(calibration);
+    for (int round = 0; round < fitting_rounds; ++round) {
+        runs.fit_cpu_curves(calibration);
+        runs.simulate_with(calibration);
+    }
+}
+
+void correct_costs_of_gpu(FittedRuns& runs, double usual_log_error, Calibration& calibration) {
+    const EngineCosts prior = calibration.engine.costs;
+    // An error far outside the built-in band shows that something is missing from the model, and not that one of
+    // its costs is far off. So the overall ratio is always the cheapest way to explain what all figures share.
+    const double overall_spread =
+        2 * std::hypot(std::log1p(runs.built_in_p90()) / p90_in_deviations, usual_log_error);
+    CostCorrection correction;
+    for (int round = 0; round < fitting_rounds; ++round) {
+        correction = correct_costs(prior, overall_spread,
+                                   [&](const EngineCosts& costs) { return runs.scaled_errors(costs); });
+        calibration.engine.costs = correction.costs;
+        runs.simulate_with(calibration);
+    }
+    calibration.overall_ratio = correction.overall_ratio;
+    warn_of_large_ratio(correction.overall_ratio, calibration);
+}
+
 }  // namespace
 
 void fit_serving(std::vector<std::vector<Measurement>> results, Calibration& calibration) {
@@ -160,26 +201,16 @@ void fit_serving(std::vector<std::vector<Measurement>> results, Calibration& cal
     const EngineCosts prior = calibration.engine.costs;
     const std::vector<double> speed_before = runs.log_errors(speed_figures, prior);
     const std::vector<double> ttft_before = runs.log_errors(ttft_figures, prior);
-    // An error far outside the built-in band shows that something is missing from the model, and not that one of
-    // its costs is far off. So the overall ratio is always the cheapest way to explain what all figures share.
-    const double overall_spread = 2 * std::hypot(std::log1p(runs.built_in_p90()) / p90_in_deviations,
-                                                 median_of(speed_before.empty() ? ttft_before : speed_before));
-    // Other costs make other batches, so fitting and simulating take turns.
-    constexpr int rounds = 3;
-    CostCorrection correction;
-    for (int round = 0; round < rounds; ++round) {
-        correction = correct_costs(prior, overall_spread,
-                                   [&](const EngineCosts& costs) { return runs.scaled_errors(costs); });
-        calibration.engine.costs = correction.costs;
-        runs.simulate_with(calibration);
+    if (calibration.gpu().vendor == "cpu") {
+        fit_cpu_to(runs, calibration);
+    } else {
+        correct_costs_of_gpu(runs, median_of(speed_before.empty() ? ttft_before : speed_before), calibration);
     }
-    calibration.overall_ratio = correction.overall_ratio;
-    warn_of_large_ratio(correction.overall_ratio, calibration);
+    const EngineCosts& fitted = calibration.engine.costs;
     calibration.engine.profile_band = std::make_shared<const ProfileBand>(ProfileBand{
         calibration.gpu().name,
-        sum_up(speed_figures, speed_before, runs.log_errors(speed_figures, correction.costs), calibration),
-        sum_up(ttft_figures, ttft_before, runs.log_errors(ttft_figures, correction.costs), calibration),
-        runs.outlines()});
+        sum_up(speed_figures, speed_before, runs.log_errors(speed_figures, fitted), calibration),
+        sum_up(ttft_figures, ttft_before, runs.log_errors(ttft_figures, fitted), calibration), runs.outlines()});
 }
 
 }  // namespace rankcast
