@@ -171,11 +171,11 @@ std::string as_page(const SweepResult& result) {
             {rounded(frontier.front().tokens_per_user_s()), "tokens/s for each user, at most", cluster.topology});
     }
     if (chart["series"].empty()) return as_html(page);
-    page.headline = "What speed for each user costs in throughput";
+    page.headline = "The faster each user is served, the more GPUs it takes";
     page.sections.insert(page.sections.begin(),
                          Section{.id = "frontier",
                                  .title = "Throughput against speed",
-                                 .paragraphs = {"Higher is cheaper, and further right feels faster. A point is a "
+                                 .paragraphs = {"Higher needs fewer GPUs, and further right feels faster. A point is a "
                                                 "layout with a number of clients."},
                                  .charts = {chart}});
     return as_html(page);

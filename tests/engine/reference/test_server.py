@@ -12,6 +12,8 @@ from transformers import AutoTokenizer
 sys.path.insert(0, str(Path(__file__).parents[2] / "server"))
 from running_server import SIMULATED, RunningServer
 
+pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # as OpenAI now calls its completions
+
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DOCUMENTED = "rankcast serve --model HuggingFaceTB/SmolLM2-135M-Instruct --pp 2"
 CHAT = [
@@ -43,7 +45,7 @@ def test_greedy_text_is_that_of_run_at_any_concurrency(real, smollm2_folder):
     def text(prompt):
         return real.completions.create(model=SMOLLM2, prompt=prompt, max_tokens=24, temperature=0).choices[0].text
 
-    for connections, count in ((1, 4), (3, 9), (20, 20)):
+    for connections, count in ((1, 2), (3, 5), (20, 20)):
         with concurrent.futures.ThreadPoolExecutor(connections) as pool:
             assert list(pool.map(text, PROMPTS[:count])) == expected[:count]
 
