@@ -57,12 +57,13 @@ Section coverage_section(const DeploymentCheck& check) {
 
 /// Where the logs decide nothing, what they lack is the answer.
 void add_progress(Page& page, const JobProgress& progress) {
+    page.sections.push_back(start_up_section(progress));
     page.sections.push_back(progress_section(progress));
     if (!progress.differences.empty()) page.summary.push_back(progress.differences.front());
     if (page.verdict != Verdict::unknown) return;
-    page.headline = "The logs do not show why this job stopped";
-    page.summary.push_back(
-        fmt::format("{}. To find out, {}.", page.findings.front().message, page.findings.front().fix));
+    page.headline = page.findings.front().id == "log-shows-no-fault" ? "The logs show no fault"
+                                                                     : "The logs do not show why this job stopped";
+    page.summary.push_back(fmt::format("{}. Next: {}.", page.findings.front().message, page.findings.front().fix));
 }
 
 }  // namespace

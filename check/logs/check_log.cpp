@@ -7,7 +7,10 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "check/logs/first_collective.hpp"
 #include "check/logs/log_evidence.hpp"
+#include "check/logs/mismatch_majority.hpp"
+#include "check/logs/server_findings.hpp"
 
 namespace rankcast {
 namespace {
@@ -58,28 +61,6 @@ std::vector<std::int64_t> drop_unanswered_calls(Recording& recording) {
         recording.operations[rank] = std::move(kept);
     }
     return dropped;
-}
-
-/// The smaller side of a mismatch is the odd one only if the members whose calls are not in the log could not
-/// outvote it. A transfer has no members but its two ends.
-void drop_culprits_without_majority(const LogEvidence& evidence, Exploration& found) {
-    const std::vector<Wait>& sides = found.explanation.waits;
-    const CommCall& call = sides.front().call.value();
-    if (call.is_transfer()) return;
-    int unlogged_members = evidence.unlogged_members[call.communicator] +
-                           static_cast<int>(evidence.recording.world.communicators[call.communicator].ranks.size());
-    std::vector<int> sizes{0, 0};
-    for (const Wait& side : sides) unlogged_members -= sizes.emplace_back(static_cast<int>(side.ranks.size()));
-    std::sort(sizes.rbegin(), sizes.rend());
-    if (unlogged_members <= 0 || sizes[0] - sizes[1] > unlogged_members) return;
-    found.culprit_ranks.clear();
-    found.explanation.chain.clear();
-    Finding& finding = found.findings.front();
-    finding.ranks.clear();
-    finding.details = found.explanation.lines();
-    finding.message =
-        "The ranks make mismatched calls, which can hang, crash or corrupt data. The log has too few ranks to tell "
-        "which ones are wrong.";
 }
 
 /// A rank that others wait for is not the cause if it may be waiting itself.
@@ -133,10 +114,7 @@ public:
             found = judge(nccl, false);
             if (!log_.nccl.calls.empty() || !has_time_out()) collect_notes(nccl);
         }
-        if (!is_fault(found)) {
-            note_missing_lines();
-            found = {.verdict = Verdict::unknown, .findings = gaps_};
-        }
+        add_servers_lines(found);
         warn_of_lost_lines(found.findings);
         found.states = states_;
         found.explored = explored_;
@@ -145,10 +123,44 @@ public:
     }
 
 private:
-    bool has_time_out() const {
-        const std::vector<WatchdogMessage>& messages = log_.watchdog.messages;
-        return !log_.watchdog.reports.empty() ||
-               std::any_of(messages.begin(), messages.end(), [](const auto& message) { return message.timed_out; });
+    bool has_time_out() const { return log_.watchdog.has_timeout(); }
+
+    /// A rank that died leaves the others waiting, so its error comes before the hang that the calls show.
+    void add_servers_lines(Exploration& found) {
+        ServerDiagnosis server = diagnose_server(log_.server, log_.origins);
+        progress_.processes = server.processes;
+        if (server.has_failed() && (!is_fault(found) || is_cause_of_hang(server, found))) {
+            if (is_fault(found)) {
+                server.culprit_ranks =
+                    server.findings.front().ranks.empty() ? found.culprit_ranks : server.findings.front().ranks;
+            }
+            progress_.first_error = server.first_error;
+            found = {.verdict = Verdict::fails, .findings = server.findings, .culprit_ranks = server.culprit_ranks};
+            return;
+        }
+        // Where PyTorch has timed out, it is no news that the engine's lines show nothing.
+        if (has_time_out() || is_fault(found)) {
+            std::erase_if(server.findings, [](const Finding& finding) { return finding.id.starts_with("log-"); });
+            for (Finding& finding : server.findings) finding.severity = Severity::warning;
+        }
+        if (is_fault(found)) return append(found.findings, server.findings);
+        found = {.verdict = Verdict::unknown};
+        if (!server.is_healthy || has_time_out()) {
+            if (std::optional<Finding> stuck =
+                    first_collective_finding(log_, progress_, server.stops_in_nccl_set_up))
+                found.findings.push_back(std::move(*stuck));
+        }
+        append(found.findings, server.findings);
+        if (server.is_healthy && !has_time_out() && log_.nccl.calls.empty()) gaps_.clear();
+        if (found.findings.empty()) note_missing_lines();
+        append(found.findings, gaps_);
+    }
+
+    static bool is_cause_of_hang(const ServerDiagnosis& server, const Exploration& found) {
+        const std::vector<int>& failed = server.findings.front().ranks;
+        const auto is_culprit = [&](int rank) { return has_rank(found.culprit_ranks, rank); };
+        return found.verdict == Verdict::deadlock && server.fails_before_timeout &&
+               std::ranges::all_of(failed, is_culprit);
     }
 
     Exploration explore(Recording recording) {
@@ -176,7 +188,11 @@ private:
                     "No NCCL line was lost in an output buffer when the job was ended.");
             }
         }
-        if (found.verdict == Verdict::mismatch) drop_culprits_without_majority(evidence, found);
+        if (found.verdict == Verdict::mismatch) {
+            const int communicator = found.explanation.waits.front().call.value().communicator;
+            const auto logged = static_cast<int>(evidence.recording.world.communicators[communicator].ranks.size());
+            drop_culprits_without_majority(logged + evidence.unlogged_members[communicator], found);
+        }
         if (found.verdict == Verdict::unknown) gaps_.push_back(found.findings.front());
         return found;
     }
@@ -186,8 +202,10 @@ private:
     bool timed_out_among(const std::vector<std::int64_t>& unanswered) const {
         return log_.nccl.unread.empty() &&
                std::any_of(progress_.rows.begin(), progress_.rows.end(), [&](const RankProgress& row) {
-                   return row.timed_out && row.last_enqueued && row.rank < std::ssize(unanswered) &&
-                          std::max<std::int64_t>(0, *row.last_enqueued - row.timed_out->seq) < unanswered[row.rank];
+                   return row.timed_out && row.timed_out->seq && row.last_enqueued &&
+                          row.rank < std::ssize(unanswered) &&
+                          std::max<std::int64_t>(0, *row.last_enqueued - *row.timed_out->seq) <
+                              unanswered[row.rank];
                });
     }
 
@@ -241,6 +259,12 @@ private:
                  "Ray left out lines that differ only in their numbers, so ranks or calls are missing",
                  "run the job with RAY_DEDUP_LOGS=0, or give the workers' own files from Ray's logs folder"});
         }
+        if (!log_.watchdog.impossible.empty()) {
+            findings.push_back({"log-counter-impossible", Severity::warning,
+                                fmt::format("PyTorch's counters at {} cannot be true, and are ignored",
+                                            log_.origins.place(log_.watchdog.impossible.front())),
+                                flight_recorder_fix});
+        }
         const auto warn = [&](const std::vector<int>& origins, const char* consequence) {
             if (origins.empty()) return;
             findings.push_back(
@@ -261,11 +285,11 @@ private:
     std::int64_t states_ = 0;
     JobProgress progress_;
     std::vector<Finding> gaps_;
-    std::vector<std::string> explored_{fmt::format("{} of PyTorch's watchdog, {} and {} logged by NCCL, in {}.",
-                                                   counted(std::ssize(log_.watchdog.messages), "message"),
-                                                   counted(std::ssize(log_.watchdog.reports), "desync report"),
-                                                   counted(std::ssize(log_.nccl.calls), "call"),
-                                                   counted(log_.files, "file"))};
+    std::vector<std::string> explored_{fmt::format(
+        "{} of PyTorch's watchdog, {} and {} logged by NCCL, in {}.",
+        counted(std::ssize(log_.watchdog.messages) + std::ssize(log_.watchdog.bare_timeouts), "message"),
+        counted(std::ssize(log_.watchdog.reports), "desync report"), counted(std::ssize(log_.nccl.calls), "call"),
+        counted(log_.files, "file"))};
     std::vector<std::string> assumptions_{"All lines come from one run of one job."};
 };
 

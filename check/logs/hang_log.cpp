@@ -21,7 +21,7 @@ bool holds(std::string_view text, std::string_view words) {
 constexpr std::string_view lost_lines("\0\0\0\0\0\0\0\0", 8);
 constexpr std::string_view nccl_in_utf16("N\0C\0C\0L", 7);
 
-void read_line(HangLog& log, std::string_view text, int origin, bool may_be_cut) {
+void read_unwrapped_line(HangLog& log, std::string_view text, int origin, bool may_be_cut) {
     std::string plain;
     if (holds(text, "\x1b")) text = plain = without_colours(text);
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);  // where `cat` joined two files
@@ -29,6 +29,14 @@ void read_line(HangLog& log, std::string_view text, int origin, bool may_be_cut)
     // `find` stops at each copy of the first letter, so these start with rare ones. "Count " is from `opCount`.
     if (holds(text, "NCCL INFO ") || holds(text, "Count ") || holds(text, "[nranks=")) log.nccl.read(line);
     log.watchdog.read(line);
+    log.server.read(line);
+}
+
+void read_line(HangLog& log, std::string_view text, int origin, bool may_be_cut) {
+    const std::optional<std::string> unwrapped = text_in_json(text);
+    if (!unwrapped) return read_unwrapped_line(log, text, origin, may_be_cut);
+    for (std::string_view rest = *unwrapped; !rest.empty();)
+        read_unwrapped_line(log, take_line(rest), origin, false);
 }
 
 /// Reads what stands before each gap in `text` as a line that was cut off, and returns what follows the last.
@@ -51,7 +59,7 @@ std::string_view read_up_to_last_gap(HangLog& log, std::string_view text, int or
 bool is_hang_log(std::string_view bytes) {
     static const Regex marks(
         "NCCL.{1,2}(?:INFO|WARN)\\b|ProcessGroupNCCL|WorkNCCL\\(|caught collective operation timeout|"
-        "ast enqueued (?:NCCL )?work: |Timeout at collective: ");
+        "ast enqueued (?:NCCL )?work: |Timeout at collective: |\\[TC\\]\\[rank=");
     // A log that cannot be decoded must be refused, or its rank would seem to have said nothing.
     return marks.find(bytes) || (bytes.find('\0') != std::string_view::npos && holds(bytes, nccl_in_utf16));
 }
@@ -67,6 +75,7 @@ void HangLog::add_file(const std::string& path, std::string_view bytes) {
     ++files;
     watchdog.begin_file();
     nccl.begin_file();
+    server.begin_file();
     for (std::string_view rest = bytes; !rest.empty();) {
         const std::size_t end = rest.find(line_break);
         std::string_view text = rest.substr(0, end);
@@ -74,8 +83,8 @@ void HangLog::add_file(const std::string& path, std::string_view bytes) {
         ++origin;
         if (text.find('\0') != std::string_view::npos) text = read_up_to_last_gap(*this, text, origin);
         read_line(*this, text, origin, end == std::string_view::npos);
-        if (std::max(nccl.calls.size() + nccl.handles.size() + nccl.processes.size(), watchdog.messages.size()) >
-            limits::trace_calls) {
+        if (std::max(nccl.calls.size() + nccl.handles.size() + nccl.processes.size(),
+                     watchdog.messages.size() + watchdog.bare_timeouts.size()) > limits::trace_calls) {
             throw InputError(origins.place(origin),
                              "the log is past the limit of " + counted(limits::trace_calls, "call"),
                              "check the logs of fewer ranks, or of a shorter run");

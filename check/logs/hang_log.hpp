@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "check/logs/nccl_lines.hpp"
+#include "check/logs/server_lines.hpp"
 #include "check/logs/watchdog_lines.hpp"
 
 namespace rankcast {
@@ -11,11 +12,12 @@ namespace rankcast {
 /// Whether NCCL or PyTorch's use of it has written anything in this file.
 bool is_hang_log(std::string_view bytes);
 
-/// What PyTorch and NCCL wrote in the logs of one job.
+/// What the engine, PyTorch and NCCL wrote in the logs of one job.
 struct HangLog {
     Origins origins;
     WatchdogLines watchdog;
     NcclLines nccl;
+    ServerLines server;
     int files = 0;
     std::int64_t lines = 0;
 

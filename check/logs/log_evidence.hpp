@@ -33,8 +33,8 @@ inline constexpr const char* flight_recorder_fix =
     "run the job with TORCH_NCCL_TRACE_BUFFER_SIZE=2000 and TORCH_NCCL_DUMP_ON_TIMEOUT=1, and check the folder of "
     "dumps";
 inline constexpr const char* nccl_debug_fix =
-    "run the job with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL NCCL_DEBUG_FILE=logs/%h.%p.log, and check the "
-    "folder of all nodes' files";
+    "run the job with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL,DESTROY NCCL_DEBUG_FILE=logs/%h.%p.log, and "
+    "check the folder of all nodes' files";
 
 LogEvidence evidence_from_watchdog(const WatchdogLines& lines, const Origins& origins);
 LogEvidence evidence_from_nccl(const NcclLines& lines, const Origins& origins);

@@ -3,51 +3,30 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "check/explorer/wait_graph.hpp"
 #include "check/logs/log_evidence.hpp"
+#include "check/logs/nccl_ranks.hpp"
 
 namespace rankcast {
 namespace {
-
-/// A process and a device: one process may drive several ranks.
-using Gpu = std::pair<int, int>;
-
-Gpu gpu_of(const NcclHandle& handle) {
-    return {handle.process, handle.device};
-}
-
-bool is_placed(const NcclHandle& handle) {
-    return handle.member && !handle.is_read_again;
-}
-
-bool are_distinct(const std::map<Gpu, int>& ranks) {
-    std::set<int> seen;
-    return std::all_of(ranks.begin(), ranks.end(),
-                       [&](const auto& entry) { return seen.insert(entry.second).second; });
-}
 
 class NcclJoiner {
 public:
     NcclJoiner(const NcclLines& lines, const Origins& origins) : lines_(lines), ends_(lines.handles.size()) {
         evidence_.recording.origins = origins;
-        for (const NcclHandle& handle : lines.handles) {
-            if (is_placed(handle)) largest_ = std::max(largest_, handle.size);
-        }
     }
 
     LogEvidence join() {
         if (lines_.has_hidden_repeats) return std::move(evidence_);
-        if (!number_by_largest_communicator() && !number_by_task()) {
-            evidence_.add_gap("log-lacks-global-ranks",
-                              "No communicator includes all the processes in the log. Either it mixes several runs "
-                              "or jobs, or it does not give each process's rank",
-                              "keep only the lines of one run; if this is one run, label its lines with srun "
-                              "--label or mpirun --tag-output, or add a barrier of all ranks at the start");
+        std::optional<NcclRanks> numbered = number_nccl_ranks(lines_);
+        if (!numbered) {
+            note_lack_of_ranks();
             return std::move(evidence_);
         }
-        int ranks = largest_;
+        ranks_ = std::move(numbered->by_gpu);
+        evidence_.assumptions.push_back(numbered->assumption);
+        int ranks = lines_.largest_communicator();
         for (const auto& [gpu, rank] : ranks_) ranks = std::max(ranks, rank + 1);
         evidence_.set_ranks(ranks);
         for (const auto& [gpu, rank] : ranks_) evidence_.recording.has_record[rank] = true;
@@ -73,29 +52,21 @@ private:
         int communicator;
     };
 
-    /// `[3]` in a line is a device, which is a rank only by chance.
-    bool number_by_largest_communicator() {
-        std::set<std::optional<int>> ids;
-        for (const NcclHandle& handle : lines_.handles) {
-            if (!is_placed(handle) || handle.size != largest_) continue;
-            if (ranks_.try_emplace(gpu_of(handle), handle.member.value_or(0)).second) ids.insert(handle.id);
+    void note_lack_of_ranks() {
+        constexpr const char* label_fix =
+            "label the job's lines with srun --label or mpirun --tag-output, or add a barrier of all ranks at the "
+            "start";
+        if (!reuses_a_gpu(lines_)) {
+            return evidence_.add_gap(
+                "log-lacks-global-ranks",
+                "No communicator includes all the processes in the log, and nothing else gives each one's rank",
+                label_fix);
         }
-        if (ids.size() > 1 || !are_distinct(ranks_)) return false;
-        evidence_.assumptions.emplace_back("NCCL's ranks are numbered as in the largest communicator.");
-        return true;
-    }
-
-    bool number_by_task() {
-        ranks_.clear();
-        for (const NcclHandle& handle : lines_.handles) {
-            if (!is_placed(handle)) continue;
-            const int task = lines_.processes[handle.process].task.value_or(limits::ranks_in_trace);
-            if (task >= limits::ranks_in_trace) return false;
-            ranks_[gpu_of(handle)] = task;
-        }
-        if (!are_distinct(ranks_)) return false;
-        evidence_.assumptions.emplace_back("NCCL's ranks are numbered as the launcher's tasks are.");
-        return true;
+        evidence_.add_gap(
+            "log-lacks-global-ranks",
+            "No communicator includes all the processes in the log, and some of them use the same GPU. "
+            "So the log may mix several runs or jobs",
+            fmt::format("keep only the lines of one run; if this is one run, {}", label_fix));
     }
 
     void join_handles() {
@@ -104,7 +75,7 @@ private:
         for (std::size_t index = 0; index < lines_.handles.size(); ++index) {
             const NcclHandle& handle = lines_.handles[index];
             const auto found = ranks_.find(gpu_of(handle));
-            if (!is_placed(handle) || found == ranks_.end() || handle.size == 1) continue;
+            if (!handle.is_placed() || found == ranks_.end() || handle.size == 1) continue;
             const int rank = found->second;
             // With no id, only those that hold every rank can be paired, by the order in which they were made.
             if (!handle.id && handle.size < evidence_.recording.world.ranks) continue;
@@ -214,8 +185,7 @@ private:
 
     const NcclLines& lines_;
     LogEvidence evidence_;
-    int largest_ = 0;
-    std::map<Gpu, int> ranks_;
+    std::map<NcclGpu, int> ranks_;
     std::vector<Communicator> communicators_;  ///< in the recording's order
     std::vector<std::optional<End>> ends_;     ///< by handle
 };

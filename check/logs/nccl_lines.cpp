@@ -53,11 +53,31 @@ void NcclLines::read(const LogLine& line) {
         const int process = process_of(line.text.substr(start, head->begin - start), (*head)["pid"], line);
         if (read_call(line, head->end, process)) {
             --expected;
-        } else {
-            read_life_event(line, head->end, process);
+        } else if (!read_life_event(line, head->end, process)) {
+            read_channel(line, head->end);
         }
     }
     if (expected > 0) stop_file(line.origin);
+}
+
+int NcclLines::largest_communicator() const {
+    int largest = 0;
+    for (const NcclHandle& handle : handles) {
+        if (handle.is_placed()) largest = std::max(largest, handle.size);
+    }
+    return largest;
+}
+
+void NcclLines::read_channel(const LogLine& line, std::size_t from) {
+    static const Regex pattern(
+        R"(\G(?:Channel|Ring) [^v]{1,80}(?:\[receive\] )?via (?<transport>P2P|SHM|NET|direct))");
+    const std::optional<RegexMatch> match = pattern.find(line.text, from);
+    if (!match) return;
+    if ((*match)["transport"] != "P2P") {
+        has_other_transport = true;
+    } else if (!p2p_origin) {
+        p2p_origin = line.origin;
+    }
 }
 
 void NcclLines::stop_file(int origin) {
@@ -71,7 +91,7 @@ int NcclLines::process_of(std::string_view host, std::string_view pid, const Log
         const auto known = processes_by_name_.find(name.substr(glued));
         if (known != processes_by_name_.end()) return known->second;
     }
-    processes.push_back({line.task(), parse_integer(std::string(pid)).value_or(0)});
+    processes.push_back({line.task(), parse_integer(std::string(pid)).value_or(0), std::string(host)});
     return processes_by_name_[name] = static_cast<int>(processes.size()) - 1;
 }
 
@@ -137,12 +157,15 @@ bool NcclLines::read_life_event(const LogLine& line, std::size_t from, int proce
     if (!owner.handles.empty() && printed_ids_[owner.handles.front()] == fmt::format("{} {}", match["comm"], id) &&
         (open != nullptr || id.starts_with("0x"))) {
         for (const int handle : owner.handles) handles[handle].is_read_again = true;
-        owner = {owner.task, owner.pid};
+        owner = {owner.task, owner.pid, owner.host};
     }
     NcclHandle handle{process, line.as_rank(match.number("size").value_or(0) - 1) + 1, line.origin,
                       line.as_rank(match.number("member")), static_cast<int>(match.number("device").value_or(0))};
     if (handle.member >= handle.size) return false;
     handle.is_ready = is_ready;
+    static const Regex bus(R"(busId (?<id>[\da-f]{1,16}))");
+    const std::optional<RegexMatch> address = bus.find(match["details"]);
+    handle.bus = address ? (*address)["id"] : match["device"];
     if (!id.empty()) {
         const int uses = ++owner.ids_used[fmt::format("{} {}", id, handle.device)];
         handle.id = ids_.number_of(fmt::format("{} {} {}", id, handle.size, uses));

@@ -25,6 +25,9 @@ struct NcclHandle {
     bool is_ready = false;
     bool is_closed = false;
     bool is_read_again = false;  ///< its lines come again later in the log, and those count instead
+    std::string bus;             ///< its GPU's PCI address
+
+    bool is_placed() const { return member && !is_read_again; }
 };
 
 struct NcclCall {
@@ -38,6 +41,7 @@ struct NcclCall {
 struct NcclProcess {
     std::optional<int> task;  ///< by the launcher
     std::int64_t pid = 0;
+    std::string host;
     std::vector<int> handles;
     std::map<std::string, int, std::less<>> handles_by_address;
     std::map<std::string, int> ids_used;  ///< how often each: some releases give several splits the same
@@ -52,6 +56,10 @@ public:
     /// The origins of garbled calls. The rest of such a file is left unread, as its calls would be miscounted.
     std::vector<int> unread;
     bool has_hidden_repeats = false;
+    std::optional<int> p2p_origin;  ///< of the first channel between two GPUs that is peer-to-peer
+    bool has_other_transport = false;
+
+    int largest_communicator() const;
 
     void begin_file() { is_file_garbled_ = false; }
     void read(const LogLine& line);
@@ -62,6 +70,7 @@ private:
     int process_of(std::string_view host, std::string_view pid, const LogLine& line);
     bool read_call(const LogLine& line, std::size_t from, int process);
     bool read_life_event(const LogLine& line, std::size_t from, int process);
+    void read_channel(const LogLine& line, std::size_t from);
     std::string id_in(const RegexMatch& match, const NcclProcess& process) const;
     std::optional<int> open_handle(int process, std::string_view address) const;
     int add_handle(NcclHandle handle, std::string_view address);

@@ -187,6 +187,34 @@ void note_ranks_without_timeout(const WatchedGroups& groups, LogEvidence& eviden
                      silent);
 }
 
+void add_bare_timeouts(const WatchdogLines& lines, const Origins& origins, LogEvidence& evidence) {
+    if (lines.bare_timeouts.empty() && !lines.has_nameless_timeout) return;
+    std::map<std::string, std::set<int>> by_group;
+    std::set<int> ranks;
+    for (const BareTimeout& timeout : lines.bare_timeouts) {
+        if (!timeout.rank) continue;
+        by_group[timeout.group].insert(*timeout.rank);
+        ranks.insert(*timeout.rank);
+    }
+    for (const auto& [group, members] : by_group) {
+        for (const int rank : members)
+            evidence.progress.rows.push_back({.group = group, .rank = rank, .timed_out = RankProgress::TimedOut{}});
+    }
+    evidence.maybe_blocked.insert(ranks.begin(), ranks.end());
+    std::string where = ranks.empty() ? "" : " on " + name_ranks({ranks.begin(), ranks.end()});
+    if (ranks.empty() && !lines.bare_timeouts.empty()) {
+        const BareTimeout& first = lines.bare_timeouts.front();
+        where = fmt::format(" on group rank {} of process group {} ({})", first.member, in_quotes(first.group),
+                            origins.label(first.origin));
+    }
+    evidence.add_gap(
+        "log-lacks-calls",
+        fmt::format("A call timed out{}. PyTorch's nccl2 back end does not log which call it was", where),
+        "check the folder of flight-recorder dumps, which nccl2 writes on a timeout; or run the job with "
+        "TORCH_DIST_USE_NCCL2=0, whose timeouts name the call",
+        {ranks.begin(), ranks.end()});
+}
+
 }  // namespace
 
 LogEvidence evidence_from_watchdog(const WatchdogLines& lines, const Origins& origins) {
@@ -203,6 +231,7 @@ LogEvidence evidence_from_watchdog(const WatchdogLines& lines, const Origins& or
         add_group(group, groups.is_one_run, lines.hidden_repeats, evidence);
 
     note_ranks_without_timeout(groups, evidence);
+    add_bare_timeouts(lines, origins, evidence);
     return evidence;
 }
 

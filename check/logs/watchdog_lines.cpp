@@ -41,6 +41,15 @@ std::optional<std::size_t> read_time_out(const LogLine& line, std::size_t from, 
     return match->end;
 }
 
+/// Unset for a number that no job gets to, which is what some releases print before they first set a counter.
+std::optional<std::int64_t> counter_in(const RegexMatch& match, const char* name) {
+    constexpr std::int64_t most_calls = 100'000'000'000;
+    // None is -1, which some releases print as an unsigned number.
+    if (match[name] == "-1" || match[name] == "18446744073709551615") return 0;
+    const std::optional<std::int64_t> counter = match.number(name);
+    return counter <= most_calls ? counter : std::nullopt;
+}
+
 /// The counters that PyTorch prints while all is well are passed over, since they are not those of the standstill.
 std::optional<std::size_t> read_counters(const LogLine& line, std::size_t from, WatchdogMessage& message) {
     static const Regex pattern(
@@ -50,16 +59,15 @@ std::optional<std::size_t> read_counters(const LogLine& line, std::size_t from, 
         R"((?:last started work: [^,]{1,60}, )?last completed (?:NCCL )?work: (?<completed>-1|\d{1,20}))");
     const std::optional<RegexMatch> match = pattern.find(line.text, from);
     if (!match) return std::nullopt;
-    // None is -1, which some releases print as an unsigned number.
-    const auto counter = [&](const char* name) {
-        return std::max<std::int64_t>(0, match->number(name).value_or(0));
-    };
     const std::optional<std::int64_t> failed_seq = match->number("seq");
     const bool may_lack_digits = line.ends_file && match->end == line.text.size();
-    if (may_lack_digits && counter("completed") != failed_seq.value_or(0) - 1) return std::nullopt;
+    if (may_lack_digits && counter_in(*match, "completed") != failed_seq.value_or(0) - 1) return std::nullopt;
     message.failed_seq = failed_seq;
-    message.enqueued = counter("enqueued");
-    message.completed = counter("completed");
+    message.enqueued = counter_in(*match, "enqueued");
+    message.completed = counter_in(*match, "completed");
+    // More cannot have completed than was enqueued, and nothing tells which of the two is wrong.
+    if (message.enqueued && message.completed > message.enqueued)
+        message.enqueued = message.completed = std::nullopt;
     return match->end;
 }
 
@@ -74,11 +82,33 @@ std::vector<int> members_in(std::string_view list, const LogLine& line) {
 }  // namespace
 
 void WatchdogLines::read(const LogLine& line) {
-    const std::size_t known = messages.size() + reports.size() + unread.size();
+    const auto count = [&] { return messages.size() + reports.size() + bare_timeouts.size() + unread.size(); };
+    const std::size_t known = count();
     read_messages(line);
+    read_bare_timeout(line);
     read_report_line(line);
-    if (messages.size() + reports.size() + unread.size() > known)
-        hidden_repeats = std::max(hidden_repeats, line.hidden_repeats());
+    if (count() > known) hidden_repeats = std::max(hidden_repeats, line.hidden_repeats());
+}
+
+bool WatchdogLines::has_timeout() const {
+    return !reports.empty() || !bare_timeouts.empty() || has_nameless_timeout ||
+           std::ranges::any_of(messages,
+                               [](const WatchdogMessage& message) { return message.timed_out.has_value(); });
+}
+
+void WatchdogLines::read_bare_timeout(const LogLine& line) {
+    static const Regex pattern(R"((?:\[rank(?<rank>\d{1,9})\]: ?\[?[EWIF][^\[\]]{0,100}\] {1,4})?)"
+                               R"(\[TC\]\[rank=(?<member>\d{1,9})\]\[name=(?<group>[^\]]{0,100})\] )"
+                               R"((?:Operation timed out after|Aborting process on rank \d{1,9} due to timeout))");
+    if (line.text.find("timeout: NCCL operation timed out") != std::string_view::npos) has_nameless_timeout = true;
+    if (line.text.find("TC][rank=") == std::string_view::npos) return;
+    for (auto match = pattern.find(line.text); match; match = pattern.find(line.text, match->end)) {
+        BareTimeout timeout{line.origin, std::nullopt, line.as_rank(match->number("member")),
+                            printable((*match)["group"])};
+        if (!(*match)["rank"].empty()) timeout.rank = line.as_rank(match->number("rank"));
+        if (timeout.group == "0") timeout.rank = timeout.member;  // the default group
+        bare_timeouts.push_back(std::move(timeout));
+    }
 }
 
 void WatchdogLines::read_messages(const LogLine& line) {
@@ -87,14 +117,18 @@ void WatchdogLines::read_messages(const LogLine& line) {
                                     R"(\[(?:PG (?:ID \d{1,9} PG GUID (?<guid>[\w:.-]{1,100})|(?<number>\w{1,64})))"
                                     R"((?: ?\((?<description>[^()]{0,100})\))? )?Rank (?<member>\d{1,9})\] {0,4})");
     int expected = line.occurrences("caught collective operation timeout") + line.occurrences("ast enqueued ") -
-                   line.occurrences("periodically: last enqueued ");
+                   line.occurrences("periodically: last enqueued ") -
+                   line.occurrences("timeout: NCCL operation timed out");
     if (expected == 0 && line.occurrences("timed out in blocking wait") == 0) return;
     std::size_t from = 0;
     while (const std::optional<RegexMatch> found = head_pattern.find(line.text, from)) {
         const RegexMatch& head = *found;
         WatchdogMessage message{line.origin};
         std::optional<std::size_t> end = read_time_out(line, head.end, message);
-        if (!end) end = read_counters(line, head.end, message);
+        if (!end) {
+            end = read_counters(line, head.end, message);
+            if (end && !(message.enqueued && message.completed)) impossible.push_back(line.origin);
+        }
         from = end.value_or(head.end);
         if (!end) continue;
         if (!head["rank"].empty()) message.rank = line.as_rank(head.number("rank"));

@@ -51,13 +51,26 @@ struct DesyncReport {
     std::vector<Entry> entries;
 };
 
+/// All that the `nccl2` back end says of a timeout: it names no call.
+struct BareTimeout {
+    int origin = 0;
+    std::optional<int> rank;
+    int member = 0;
+    std::string group;
+};
+
 /// Gathers the messages of PyTorch's watchdog.
 class WatchdogLines {
 public:
     std::vector<WatchdogMessage> messages;
     std::vector<DesyncReport> reports;
-    std::vector<int> unread;  ///< the origins of messages that are cut off, garbled or worded otherwise
-    int hidden_repeats = 0;   ///< the most that Ray left out behind one line
+    std::vector<BareTimeout> bare_timeouts;
+    bool has_nameless_timeout = false;  ///< `nccl2`'s exception, which does not even name a rank
+    std::vector<int> impossible;        ///< the origins of counters that cannot be true, and are left out
+    std::vector<int> unread;            ///< the origins of messages that are cut off, garbled or worded otherwise
+    int hidden_repeats = 0;             ///< the most that Ray left out behind one line
+
+    bool has_timeout() const;
 
     void begin_file() { open_reports_.clear(); }
     void read(const LogLine& line);
@@ -69,6 +82,7 @@ private:
     };
 
     void read_messages(const LogLine& line);
+    void read_bare_timeout(const LogLine& line);
     void read_report_line(const LogLine& line);
 
     std::map<std::string, OpenReport> open_reports_;  ///< by the label of their lines

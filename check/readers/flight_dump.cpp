@@ -69,9 +69,7 @@ FlightDump::Group read_group(const DumpNode& config) {
 }
 
 /// From `nccl:_all_gather_base`, `nccl:allreduce_coalesced` or `nccl:send 0->1`.
-std::optional<CallKind> kind_in(const DumpNode& profiling_name) {
-    const std::string name = profiling_name.text();
-    const std::string key = name_key(name.substr(name.find(':') + 1));
+std::optional<CallKind> kind_in(const DumpNode& profiling_name, const std::string& key) {
     if (key == "coalesced") return std::nullopt;
     // A name may hold a later one of these, but no earlier one.
     using enum CallKind;
@@ -79,7 +77,7 @@ std::optional<CallKind> kind_in(const DumpNode& profiling_name) {
                                 gather, scatter, send, recv}) {
         if (key.find(name_key(name_in(call_kind_names, kind))) != std::string::npos) return kind;
     }
-    profiling_name.refuse(in_quotes(name) + " is not a known operation");
+    profiling_name.refuse(in_quotes(profiling_name.text()) + " is not a known operation");
 }
 
 /// `0->1` and `0<-1` both name the caller first.
@@ -131,7 +129,12 @@ FlightDump::Entry read_entry(const DumpNode& dump, const DumpNode& source) {
     const std::vector<DumpNode> group = source["process_group"].items();
     if (group.empty()) source["process_group"].refuse("the group has no name");
     const DumpNode name = source["profiling_name"];
-    FlightDump::Entry entry{group.front().text(), kind_in(name)};
+    const std::string key = name_key(name.text().substr(name.text().find(':') + 1));
+    FlightDump::Entry entry{group.front().text()};
+    // These are the names of PyTorch's hook for nccl2, in FlightRecorderHook.cpp.
+    entry.blocks_host = key == "split" || key == "newwindow";
+    entry.is_opaque = entry.blocks_host || key == "unknown" || name.text().ends_with("<-?");
+    if (!entry.is_opaque) entry.kind = kind_in(name, key);
     entry.is_transfer =
         entry.kind ? entry.kind == CallKind::send || entry.kind == CallKind::recv : source.is_true("is_p2p");
     entry.seq = source[entry.is_transfer ? "p2p_seq_id" : "collective_seq_id"].integer(0);

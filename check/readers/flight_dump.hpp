@@ -26,6 +26,9 @@ struct FlightDump {
         std::int64_t count = CommCall::unrecorded;
         ValueType type = ValueType::bf16;
         bool is_transfer = false;
+        /// A receive from any source, or a call that has no rules here. It has no kind.
+        bool is_opaque = false;
+        bool blocks_host = false;  ///< so that any later entry shows it to be over
         bool has_completed = false;
         bool group_is_idle = false;  ///< by its status, nothing up to this entry is pending
         std::string caller;          ///< the innermost frame outside PyTorch, if frames were recorded
@@ -43,6 +46,9 @@ bool is_flight_dump(std::string_view text);
 
 /// Reads a dump's JSON, whether PyTorch wrote it or it came from a pickle.
 FlightDump read_flight_dump(std::string_view json, const std::string& path);
+
+/// The warning that names the ranks with an opaque entry pending.
+inline constexpr const char* unfollowed_calls_id = "dump-calls-unfollowed";
 
 /// Joins the dumps of one job, by rank. A rank may have none.
 Recording join_flight_dumps(const std::map<int, FlightDump>& dumps);

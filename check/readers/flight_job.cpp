@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/field.hpp"
 #include "base/text.hpp"
+#include "check/explorer/wait_graph.hpp"
 #include "check/readers/flight_dump.hpp"
 
 namespace rankcast {
@@ -38,6 +39,12 @@ bool has_completed(std::span<const Entry> launch) {
     return last.has_completed || (last.kind && last.is_transfer && (launch.size() > 1 || last.group_is_idle));
 }
 
+bool has_opaque_call_pending(const std::vector<Entry>& entries) {
+    return std::ranges::any_of(entries, [&](const Entry& entry) {
+        return entry.is_opaque && !entry.has_completed && (!entry.blocks_host || &entry == &entries.back());
+    });
+}
+
 class DumpJoiner {
 public:
     explicit DumpJoiner(const std::map<int, FlightDump>& dumps) : dumps_(dumps) {}
@@ -57,13 +64,25 @@ public:
         recording_.operations.resize(ranks);
         recording_.has_record.resize(ranks);
         recording_.last_pending.resize(ranks);
+        std::vector<int> unfollowed;
         for (const auto& [rank, dump] : dumps_) {
             recording_.has_record[rank] = true;
-            for (std::span<const Entry> rest = dump.entries; !rest.empty();) {
+            std::vector<Entry> entries = dump.entries;
+            if (has_opaque_call_pending(entries)) unfollowed.push_back(rank);
+            std::erase_if(entries, [](const Entry& entry) { return entry.is_opaque; });
+            for (std::span<const Entry> rest = entries; !rest.empty();) {
                 const std::span<const Entry> launch = first_launch(rest);
                 rest = rest.subspan(launch.size());
                 add_launch(rank, dump, launch);
             }
+        }
+        if (!unfollowed.empty()) {
+            recording_.warnings.push_back(
+                {unfollowed_calls_id, Severity::warning,
+                 fmt::format("A receive from any source, a split or a call with no name is pending on {}, and the "
+                             "dumps do not say whom it waits for",
+                             name_ranks(unfollowed)),
+                 fmt::format("check the stack traces of {}", name_ranks(unfollowed)), unfollowed});
         }
         return std::move(recording_);
     }

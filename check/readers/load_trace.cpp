@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <variant>
 
 #include "base/error.hpp"
@@ -12,7 +13,7 @@
 #include "base/limits.hpp"
 #include "base/pasted_text.hpp"
 #include "base/text.hpp"
-#include "check/readers/flight_dump.hpp"
+#include "check/readers/flight_blame.hpp"
 #include "check/readers/json_lines.hpp"
 #include "check/readers/pickle.hpp"
 
@@ -96,7 +97,14 @@ bool is_trace_or_dump(std::string_view bytes) {
 }
 
 bool is_log(std::string_view bytes) {
-    return !is_trace_or_dump(bytes) && is_hang_log(bytes);
+    return !is_trace_or_dump(bytes) && (is_hang_log(bytes) || is_server_log(bytes));
+}
+
+/// Scripts and notes that lie beside logs can quote the same errors.
+bool is_log_in_folder(const std::string& path, std::string_view bytes) {
+    static const std::set<std::string> not_logs{".py",  ".sh",   ".sbatch", ".ipynb", ".md",
+                                                ".rst", ".yaml", ".yml",    ".pyc",   ".so"};
+    return is_hang_log(bytes) || (!not_logs.contains(extension_of(path)) && is_server_log(bytes));
 }
 
 bool is_named_as_json(const std::string& path) {
@@ -118,10 +126,11 @@ struct TraceFiles {
         std::string text = as_file_text(std::move(bytes), path);
         if (is_flight_dump(text)) return add_dump(read_flight_dump(text, path));
         if (is_alone && !is_meant && !opens_with_object(text)) {
-            throw InputError(printable(path),
-                             "this is no trace or dump, and no log with lines from NCCL or PyTorch's watchdog",
-                             R"(give a trace that starts like {"world": 4}, a folder of flight-recorder dumps, )"
-                             "or a log with both the output and the errors of the job");
+            throw InputError(
+                printable(path),
+                "this is no trace or dump, and no log with lines from NCCL, PyTorch or a serving engine",
+                R"(give a trace that starts like {"world": 4}, a folder of flight-recorder dumps, )"
+                "or a log with both the output and the errors of the job");
         }
         // Counting is much quicker than reading up to the limit.
         if ((trace_lines += std::count(text.begin(), text.end(), '\n')) > limits::trace_calls) {
@@ -145,7 +154,7 @@ struct TraceFiles {
 
 Recording join_files(const TraceFiles& files, const std::string& path, bool is_folder) {
     if (files.traces.empty() && files.dumps.empty()) {
-        throw InputError(path, "the folder holds no trace, no flight-recorder dump and no log of NCCL or PyTorch",
+        throw InputError(path, "the folder holds no trace, no flight-recorder dump and no log of a job",
                          "name the folder that has the files themselves");
     }
     if (!files.traces.empty() && !files.dumps.empty()) {
@@ -189,13 +198,13 @@ std::optional<HangLog> read_logs(const std::string& folder) {
         if (is_compressed_archive(path)) continue;
         const std::string bytes = read_input_file(path, limits::trace_file_bytes);
         if (is_trace_or_dump(bytes)) return std::nullopt;
-        if (is_hang_log(bytes)) paths.push_back(path);
+        if (is_log_in_folder(path, bytes)) paths.push_back(path);
     }
     append(paths, torchrun_logs_below(folder));
     HangLog log;
     for (const std::string& path : paths) {
         std::string bytes = read_input_file(path, limits::trace_file_bytes);
-        if (is_hang_log(bytes)) log.add_file(path, with_plain_spaces(std::move(bytes)));
+        if (is_log_in_folder(path, bytes)) log.add_file(path, with_plain_spaces(std::move(bytes)));
     }
     return log.files > 0 ? std::optional(std::move(log)) : std::nullopt;
 }
@@ -230,7 +239,9 @@ std::variant<Recording, HangLog> read_records(const std::string& path) {
 RecordCheck check_records(const std::string& path, const NcclSettings& settings, const SearchOptions& options) {
     std::variant<Recording, HangLog> records = read_records(path);
     if (const HangLog* log = std::get_if<HangLog>(&records)) return check_log(*log, settings, options);
-    return {check_trace(compile_trace(std::get<Recording>(std::move(records))), settings, options)};
+    Recording& recording = std::get<Recording>(records);
+    if (recording.is_dump) return {check_flight_dumps(std::move(recording), settings, options)};
+    return {check_trace(compile_trace(std::move(recording)), settings, options)};
 }
 
 }  // namespace rankcast

@@ -1,0 +1,106 @@
+#include "check/logs/first_error.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace rankcast {
+namespace {
+
+class EventScale {
+public:
+    explicit EventScale(const ServerRun& run) : run_(run), events_(run.events()) {
+        for (const LogEvent& event : events_) {
+            const bool ends_run = event.role == LineRole::timeout || event.role == LineRole::stop;
+            if (ends_run && !event.is_overtaken) end_origin_ = std::min(end_origin_, event.origin);
+            has_timeout_ |= event.role == LineRole::timeout && !event.is_overtaken;
+            if (event.origin >= end_origin_) continue;
+            if (event.role == LineRole::symptom && !event.is_overtaken)
+                symptom_origin_ = std::min(symptom_origin_, event.origin);
+            has_ending_ |=
+                event.role == LineRole::death ||
+                ((event.role == LineRole::effect || event.role == LineRole::symptom) && !event.is_overtaken);
+        }
+    }
+
+    std::vector<WeighedEvent> weigh() const {
+        std::vector<WeighedEvent> weighed;
+        weighed.reserve(events_.size());
+        for (const LogEvent& event : events_) {
+            const Weight weight = weight_of(event);
+            weighed.push_back({event, weight, is_fatal(event, weight)});
+        }
+        // Of the lines that follow a failure, one that says that the server died tells the most.
+        std::ranges::stable_sort(weighed, {}, [](const WeighedEvent& one) {
+            return std::pair(one.weight, one.weight == Weight::aftermath && one.event.role != LineRole::death);
+        });
+        return weighed;
+    }
+
+private:
+    Weight weight_of(const LogEvent& event) const {
+        if (event.is_unknown_exception()) return weight_of_exception(event);
+        if (event.role == LineRole::cause) return weight_of_cause(event);
+        if (event.role == LineRole::warning)
+            return !event.is_overtaken || has_ending_ || has_timeout_ ? Weight::beside : Weight::insignificant;
+        if (event.role == LineRole::death && event.origin < end_origin_) return Weight::aftermath;
+        if (event.is_overtaken) return Weight::insignificant;
+        if (event.role == LineRole::timeout) return Weight::timeout;
+        if (event.origin >= end_origin_) return Weight::insignificant;
+        if (event.role == LineRole::symptom) return Weight::vague;
+        if (event.role == LineRole::effect) return Weight::aftermath;
+        // Start-ups that fail often stall on the way, as when they compile.
+        const bool is_stall = event.lines >= event.signature->least_lines;
+        return !is_stall ? Weight::insignificant : has_ending_ ? Weight::beside : Weight::stall;
+    }
+
+    /// A known cause counts wherever it stands, since NCCL's and Ray's output can come late.
+    Weight weight_of_cause(const LogEvent& event) const {
+        if (event.is_overtaken) return has_ending_ ? Weight::vague : Weight::beside;
+        const ServerProcess& writer = run_.processes[event.process];
+        // A server that is up reports bad requests in the same words.
+        const bool may_be_a_requests = run_.is_ready() && !writer.is_worker && !event.signature->is_own_fault;
+        return may_be_a_requests && (writer.is_front_end || !has_ending_) ? Weight::beside : Weight::root;
+    }
+
+    Weight weight_of_exception(const LogEvent& event) const {
+        if (event.origin >= end_origin_ || is_explained_later(event)) return Weight::insignificant;
+        const ServerProcess& writer = run_.processes[event.process];
+        if (event.is_overtaken) return has_ending_ ? Weight::beside : Weight::insignificant;
+        if (event.origin > symptom_origin_ || (run_.is_ready() && writer.is_front_end)) return Weight::beside;
+        if (writer.is_worker) return Weight::root;
+        return has_timeout_ ? Weight::beside : Weight::vague;
+    }
+
+    /// An exception's reason is often on its next lines, or in the exception that wraps it.
+    bool is_explained_later(const LogEvent& exception) const {
+        return std::ranges::any_of(events_, [&](const LogEvent& later) {
+            const bool may_be_same_process =
+                later.process == exception.process || run_.processes[later.process].name.empty();
+            return later.origin > exception.origin && later.role == LineRole::cause &&
+                   !later.is_unknown_exception() && may_be_same_process;
+        });
+    }
+
+    bool is_fatal(const LogEvent& event, Weight weight) const {
+        if (weight == Weight::aftermath) return run_.has_died();
+        if (weight > Weight::vague) return false;
+        if (!event.is_unknown_exception() || has_ending_ || has_timeout_) return true;
+        // With no logger, it is the interpreter that prints an exception, as the process ends.
+        return event.is_raw && (weight == Weight::root || !run_.is_ready());
+    }
+
+    const ServerRun& run_;
+    std::vector<LogEvent> events_;
+    int end_origin_ = std::numeric_limits<int>::max();  ///< of the timeout or the stop, which causes what follows
+    int symptom_origin_ = std::numeric_limits<int>::max();
+    bool has_timeout_ = false;
+    bool has_ending_ = false;  ///< before that, some process gave up
+};
+
+}  // namespace
+
+std::vector<WeighedEvent> weigh_events(const ServerRun& run) {
+    return EventScale(run).weigh();
+}
+
+}  // namespace rankcast
