@@ -129,12 +129,18 @@ private:
     void add_servers_lines(Exploration& found) {
         ServerDiagnosis server = diagnose_server(log_.server, log_.origins);
         progress_.processes = server.processes;
+        if (!server.findings.empty())
+            explored_.push_back(
+                fmt::format("{}, for errors and steps of a start-up.", counted(log_.lines, "line")));
         if (server.has_failed() && (!is_fault(found) || is_cause_of_hang(server, found))) {
             if (is_fault(found)) {
                 server.culprit_ranks =
                     server.findings.front().ranks.empty() ? found.culprit_ranks : server.findings.front().ranks;
             }
             progress_.first_error = server.first_error;
+            assumptions_ = {"All lines come from one job."};
+            if (server.compares_clocks)
+                assumptions_.emplace_back("The files and containers have the same clock and time zone.");
             found = {.verdict = Verdict::fails, .findings = server.findings, .culprit_ranks = server.culprit_ranks};
             return;
         }
@@ -159,7 +165,7 @@ private:
     static bool is_cause_of_hang(const ServerDiagnosis& server, const Exploration& found) {
         const std::vector<int>& failed = server.findings.front().ranks;
         const auto is_culprit = [&](int rank) { return has_rank(found.culprit_ranks, rank); };
-        return found.verdict == Verdict::deadlock && server.fails_before_timeout &&
+        return found.verdict == Verdict::deadlock && server.may_cause_hang &&
                std::ranges::all_of(failed, is_culprit);
     }
 

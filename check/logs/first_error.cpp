@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 namespace rankcast {
 namespace {
@@ -12,8 +13,9 @@ public:
         for (const LogEvent& event : events_) {
             const bool ends_run = event.role == LineRole::timeout || event.role == LineRole::stop;
             if (ends_run && !event.is_overtaken) end_origin_ = std::min(end_origin_, event.origin);
-            has_timeout_ |= event.role == LineRole::timeout && !event.is_overtaken;
-            if (event.origin >= end_origin_) continue;
+            if (event.role == LineRole::timeout && !event.is_overtaken)
+                timed_out_.try_emplace(event.process, event.origin);
+            if (event.origin >= end_origin_ || is_of_a_client(event)) continue;
             if (event.role == LineRole::symptom && !event.is_overtaken)
                 symptom_origin_ = std::min(symptom_origin_, event.origin);
             has_ending_ |=
@@ -37,11 +39,20 @@ public:
     }
 
 private:
+    bool has_timeout() const { return !timed_out_.empty(); }
+
+    /// Clients that go away break connections and cancel tasks too.
+    bool is_of_a_client(const LogEvent& event) const {
+        return event.role == LineRole::effect && run_.is_ready() && !run_.has_died() &&
+               !run_.processes[event.process].is_worker && !event.signature->is_own_fault;
+    }
+
     Weight weight_of(const LogEvent& event) const {
+        if (is_of_a_client(event)) return Weight::insignificant;
         if (event.is_unknown_exception()) return weight_of_exception(event);
         if (event.role == LineRole::cause) return weight_of_cause(event);
         if (event.role == LineRole::warning)
-            return !event.is_overtaken || has_ending_ || has_timeout_ ? Weight::beside : Weight::insignificant;
+            return !event.is_overtaken || has_ending_ || has_timeout() ? Weight::beside : Weight::insignificant;
         if (event.role == LineRole::death && event.origin < end_origin_) return Weight::aftermath;
         if (event.is_overtaken) return Weight::insignificant;
         if (event.role == LineRole::timeout) return Weight::timeout;
@@ -56,6 +67,10 @@ private:
     /// A known cause counts wherever it stands, since NCCL's and Ray's output can come late.
     Weight weight_of_cause(const LogEvent& event) const {
         if (event.is_overtaken) return has_ending_ ? Weight::vague : Weight::beside;
+        // A watchdog aborts the kernels of its own rank.
+        const auto timeout = timed_out_.find(event.process);
+        if (event.signature->is_own_fault && timeout != timed_out_.end() && timeout->second < event.origin)
+            return Weight::beside;
         const ServerProcess& writer = run_.processes[event.process];
         // A server that is up reports bad requests in the same words.
         const bool may_be_a_requests = run_.is_ready() && !writer.is_worker && !event.signature->is_own_fault;
@@ -68,7 +83,7 @@ private:
         if (event.is_overtaken) return has_ending_ ? Weight::beside : Weight::insignificant;
         if (event.origin > symptom_origin_ || (run_.is_ready() && writer.is_front_end)) return Weight::beside;
         if (writer.is_worker) return Weight::root;
-        return has_timeout_ ? Weight::beside : Weight::vague;
+        return has_timeout() ? Weight::beside : Weight::vague;
     }
 
     /// An exception's reason is often on its next lines, or in the exception that wraps it.
@@ -76,15 +91,16 @@ private:
         return std::ranges::any_of(events_, [&](const LogEvent& later) {
             const bool may_be_same_process =
                 later.process == exception.process || run_.processes[later.process].name.empty();
-            return later.origin > exception.origin && later.role == LineRole::cause &&
-                   !later.is_unknown_exception() && may_be_same_process;
+            const bool says_more = later.is_unknown_exception() ? later.text.starts_with(validation_reason)
+                                                                : later.role == LineRole::cause;
+            return later.origin > exception.origin && may_be_same_process && says_more;
         });
     }
 
     bool is_fatal(const LogEvent& event, Weight weight) const {
         if (weight == Weight::aftermath) return run_.has_died();
         if (weight > Weight::vague) return false;
-        if (!event.is_unknown_exception() || has_ending_ || has_timeout_) return true;
+        if (!event.is_unknown_exception() || has_ending_ || has_timeout()) return true;
         // With no logger, it is the interpreter that prints an exception, as the process ends.
         return event.is_raw && (weight == Weight::root || !run_.is_ready());
     }
@@ -93,8 +109,8 @@ private:
     std::vector<LogEvent> events_;
     int end_origin_ = std::numeric_limits<int>::max();  ///< of the timeout or the stop, which causes what follows
     int symptom_origin_ = std::numeric_limits<int>::max();
-    bool has_timeout_ = false;
-    bool has_ending_ = false;  ///< before that, some process gave up
+    std::map<int, int> timed_out_;  ///< the origin of the first timeout, by process
+    bool has_ending_ = false;       ///< before that, some process gave up
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ constexpr std::string_view nccl_in_utf16("N\0C\0C\0L", 7);
 
 void read_unwrapped_line(HangLog& log, std::string_view text, int origin, bool may_be_cut) {
     std::string plain;
-    if (holds(text, "\x1b")) text = plain = without_colours(text);
+    if (holds(text, "\x1b") || holds(text, "[0m") || holds(text, ";0m")) text = plain = without_colours(text);
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);  // where `cat` joined two files
     const LogLine line{text, log.origins, origin, may_be_cut};
     // `find` stops at each copy of the first letter, so these start with rare ones. "Count " is from `opCount`.
@@ -68,14 +68,14 @@ void HangLog::add_file(const std::string& path, std::string_view bytes) {
     // A progress bar's carriage returns do not count as line breaks, so that our numbers are an editor's.
     const char line_break = holds(bytes, "\n") ? '\n' : '\r';
     const std::int64_t breaks = std::count(bytes.begin(), bytes.end(), line_break);
-    if ((lines += breaks + 1) > most_log_lines)
+    if ((lines += breaks + (bytes.ends_with(line_break) ? 0 : 1)) + files > most_log_lines)
         throw InputError(printable(path), "the logs are past the limit of " + counted(most_log_lines, "line"),
                          "cut them down");
     int origin = origins.add_file(path, static_cast<int>(breaks) + 1);
     ++files;
     watchdog.begin_file();
     nccl.begin_file();
-    server.begin_file();
+    server.begin_file(origin);
     for (std::string_view rest = bytes; !rest.empty();) {
         const std::size_t end = rest.find(line_break);
         std::string_view text = rest.substr(0, end);

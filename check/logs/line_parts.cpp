@@ -35,6 +35,11 @@ void read_level(std::string_view word, LineParts& parts) {
     parts.level = is_error ? LogLevel::error : word.starts_with('W') ? LogLevel::warning : LogLevel::info;
 }
 
+/// Past a logger's prefix, what looks like a launcher's is part of the message.
+bool is_outermost(const LineParts& parts) {
+    return parts.level == LogLevel::raw;
+}
+
 struct PrefixForm {
     Regex pattern;
     void (*read)(const RegexMatch&, LineParts&);
@@ -44,8 +49,8 @@ constexpr const char* vllm_logger =
     R"((?<level>DEBUG|INFO|WARNING|ERROR|CRITICAL) \d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,9})? \[?[\w./-]{1,200}:\d{1,6}\] ?)";
 constexpr const char* process_label =
     R"(\((?:(?<name>[A-Za-z_][\w:.# =-]{0,100}?) )?pid=(?<pid>\d{1,10})(?:, ip=(?<ip>[\w.:]{1,45}))?\) ?)";
-constexpr const char* sglang_logger =
-    R"(\[(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d(?:[.,]\d{1,6})?(?: (?<name>(?:[A-Z_]{2,10}\d{1,5} ?){1,8}))?\] ?)";
+constexpr const char* sglang_logger = R"(\[(?:(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d(?:[.,]\d{1,6})? ?|(?=[DPT]P\d)))"
+                                      R"((?<name>(?:[A-Z_]{2,10}\d{1,5} ?){1,8})?\] ?)";
 constexpr const char* trtllm_logger =
     R"((?:\[\d\d/\d\d/\d{4}-[\d:]{8}\] )?\[TRT(?:-LLM)?\] (?:\[(?:RANK|MPI_Rank) \d{1,5}\] )?)"
     R"(\[(?<level>[FEWIVD])\] (?:\[[a-z_ ]{1,20}\] ?)?(?:\[RANK \d{1,5}\] )?)";
@@ -103,16 +108,20 @@ const std::vector<PrefixForm>& prefix_forms() {
         // PyTorch's C++ and Python loggers, then uvicorn's, Ray's and most others.
         form(R"(\[?(?<level>[IWEF])(?:\d{3,4} [\d:.]{8,18}(?: {1,8}\d{1,16})?)? [\w./-]{1,200}:\d{1,6}\] ?)",
              level),
-        form(R"((?:\[?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:[.,]\d{1,9})?\]?[-\s|]{1,4})?\[?)"
+        form(R"((?:\[?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:[.,]\d{1,9})?\]?[-\s|]{1,4}(?:[\w.]{1,100} - )?)?\[?)"
              R"((?<level>DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL)\b\]?(?::[\w.]{1,100}:(?! ))?[-\s:|]{0,8})",
              level),
         // kubectl and Compose
         form(R"((?|\[pod/(?<name>[^\] ]{1,400})\] ?|(?<name>[A-Za-z][\w.-]{0,200}) {1,60}\|(?: |$)))",
-             [](const RegexMatch& match, LineParts& parts) { parts.container = match["name"]; }),
+             [](const RegexMatch& match, LineParts& parts) {
+                 if (is_outermost(parts)) parts.container = match["name"];
+             }),
         // srun, mpirun and torchrun
         form(R"((?| {0,4}(?<task>\d{1,6}):(?: |$)|\[\d{1,10},(?<task>\d{1,6})\] ?<std(?:out|err)>: ?|)"
              R"(\[(?<task>[a-z_]{1,30}\d{1,6})\]:))",
-             [](const RegexMatch& match, LineParts& parts) { parts.task += fmt::format("{} ", match["task"]); }),
+             [](const RegexMatch& match, LineParts& parts) {
+                 if (is_outermost(parts)) parts.task += fmt::format("{} ", match["task"]);
+             }),
         // journald, and the times that container runtimes add.
         form(
             R"((?:\S{3,4} [ \d]\d \d\d:\d\d:\d\d(?:\.\d{6})?|\d{4}-\d\d-\d\dT\S{8,30}) )"
@@ -153,16 +162,20 @@ std::optional<std::int64_t> time_in(std::string_view prefixes) {
 
 }  // namespace
 
-LineParts parts_of(std::string_view line) {
+LineParts parts_of(std::string_view line, LineParts outer) {
     // Collectors of logs have more prefixes than can be listed, but an engine's own shows where theirs ends.
     static const Regex engines_own(
         R"(\((?:\w[\w =]{0,60} )pid=\d{1,10}(?:, ip=[\w.:]{1,45})?\) |(?:DEBUG|INFO|WARNING|ERROR) \d\d-\d\d \d\d:|)"
         R"(\[\d{4}-\d\d-\d\d [\d:.]{8,15}(?: [A-Z_]{2,10}\d{1,5}){1,8}\]|\[TRT-LLM\] |\[TensorRT-LLM\]\[|\[rank\d{1,5}\]:)");
     const std::string_view front = line.substr(0, longest_prefixes);
-    LineParts parts;
+    LineParts parts = std::move(outer);
+    parts.level = LogLevel::raw;
     std::size_t end = read_prefixes(front, 0, parts);
     if (parts.level == LogLevel::raw && !parts.names_its_writer()) {
-        if (const std::optional<RegexMatch> own = engines_own.find(front, end))
+        // An exception can quote such a line.
+        static const Regex quoting(R"((?:Error|Exception|what\(\)): )");
+        const std::optional<RegexMatch> own = engines_own.find(front, end);
+        if (own && !quoting.find(front.substr(end, own->begin - end)))
             end = std::max(end, read_prefixes(front, own->begin, parts));
     }
     parts.time = time_in(front.substr(0, end));

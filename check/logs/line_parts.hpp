@@ -35,7 +35,8 @@ struct LineParts {
     bool names_its_writer() const { return !process_id.empty() || !process_name.empty() || place.rank; }
 };
 
-LineParts parts_of(std::string_view line);
+/// `outer` has what is known of the writer from an earlier part of the same line.
+LineParts parts_of(std::string_view line, LineParts outer = {});
 
 /// The text in a line that a container runtime or a logger has wrapped in JSON, with its level in front.
 std::optional<std::string> text_in_json(std::string_view line);

@@ -51,7 +51,8 @@ int LogLine::as_rank(std::optional<std::int64_t> number) const {
 }
 
 std::string without_colours(std::string_view text) {
-    static const Regex code(R"(\e\[[\d;?]{0,30}[A-Za-z])");
+    // syslog spells the escape character out, and a paste may drop it.
+    static const Regex code(R"(\e\[[\d;?]{0,30}[A-Za-z]|(?:#033|\^\[)?\[\d\d?(?:;\d\d?){0,2}m)");
     return code.replace_all(std::string(text), "");
 }
 

@@ -29,7 +29,23 @@ bool is_same_error(const LogEvent& one, const LogEvent& other) {
            (!one.is_unknown_exception() || one.text == other.text);
 }
 
+/// Whether a watchdog of `run` gave up before the first error of `failed`, which may be the same run.
+bool timed_out_before(const WeighedRun& run, const WeighedRun& failed) {
+    const LogEvent& error = failed.events.front().event;
+    return std::ranges::any_of(run.events, [&](const WeighedEvent& other) {
+        if (other.weight != Weight::timeout) return false;
+        return &run == &failed ? other.event.origin < error.origin
+                               : other.event.time && other.event.time <= error.time;
+    });
+}
+
+/// A launcher kills the other nodes' ranks once one has timed out.
+bool is_ended_by_timeout(const WeighedRun& ended, const WeighedRun& run) {
+    return ended.weight() == Weight::vague && run.weight() == Weight::timeout && timed_out_before(run, ended);
+}
+
 bool explains_more(const WeighedRun& one, const WeighedRun& other) {
+    if (is_ended_by_timeout(one, other) || is_ended_by_timeout(other, one)) return one.weight() == Weight::timeout;
     if (one.weight() != other.weight() || one.events.empty()) return one.weight() < other.weight();
     const WeighedEvent& first = one.events.front();
     const WeighedEvent& second = other.events.front();
@@ -62,6 +78,7 @@ public:
                 tell_once(event, run, "The server went on after this: ");
             list_processes(run);
         }
+        diagnosis_.compares_clocks = runs_.size() > 1 && diagnosis_.has_failed();
         return std::move(diagnosis_);
     }
 
@@ -95,11 +112,10 @@ private:
         if (finding.severity == Severity::error) {
             diagnosis_.first_error = {signature.id, origins_.place(event.origin), writer_name(event, lead),
                                       lead.run->rank_of(event), event.text};
-            diagnosis_.fails_before_timeout = std::ranges::none_of(lead.events, [&](const WeighedEvent& other) {
-                return other.event.role == LineRole::timeout &&
-                       other.event.origin < lead.events.front().event.origin;
-            });
-            if (signature.is_own_fault && has_bystander(event, lead, finding.ranks))
+            const bool is_before_timeouts =
+                std::ranges::none_of(runs_, [&](const WeighedRun& run) { return timed_out_before(run, lead); });
+            diagnosis_.may_cause_hang = is_before_timeouts && (weight == Weight::root || !finding.ranks.empty());
+            if (signature.is_own_fault && is_before_timeouts && has_bystander(event, lead, finding.ranks))
                 diagnosis_.culprit_ranks = finding.ranks;
         }
         told_.push_back(&event);
@@ -115,7 +131,7 @@ private:
         return std::ranges::any_of(runs_, [&](const WeighedRun& run) {
             const auto has_suffered = [&](const WeighedEvent& other) {
                 return (other.event.role == LineRole::timeout || other.event.role == LineRole::effect) &&
-                       other.event.signature->id != "worker-exception" &&
+                       !other.event.signature->is_own_fault &&
                        is_other(run.run->rank_of(run.run->processes[other.event.process]));
             };
             const auto has_gone_on = [&](const ServerProcess& other) {
@@ -161,7 +177,11 @@ private:
                 weight == Weight::aftermath || weight == Weight::insignificant ||
                 (diagnosis_.has_failed() && (weight == Weight::timeout || weight == Weight::stall)) ||
                 (has_cause && (weight == Weight::vague || event.role == LineRole::symptom));
-            if (!is_cascade) tell_once(event, run, "");
+            // One process's later errors are mostly wrappers of its first.
+            const bool is_wrapper =
+                has_cause && weight == Weight::root && !run.events.front().event.is_unknown_exception() &&
+                event.process == run.events.front().event.process && &event != &run.events.front().event;
+            if (!is_cascade && !is_wrapper) tell_once(event, run, "");
         }
     }
 

@@ -15,9 +15,10 @@ struct ServerDiagnosis {
     std::vector<int> culprit_ranks;
     std::vector<ProcessProgress> processes;
     std::optional<LoggedError> first_error;
-    bool fails_before_timeout = false;  ///< so the failure is not just what a hang ended in
+    bool may_cause_hang = false;        ///< the error is a rank's, and came before any timeout
     bool is_healthy = false;            ///< it came up, and nothing went wrong after that
     bool stops_in_nccl_set_up = false;  ///< with no error
+    bool compares_clocks = false;
 
     bool has_failed() const { return has_error(findings); }
 };

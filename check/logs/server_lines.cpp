@@ -21,14 +21,16 @@ bool mentions(std::string_view text, std::string_view words) {
 
 /// A quick test for lines that matter without having a signature.
 bool may_be_of_traceback(std::string_view text) {
-    static const Regex marks(R"(Error\b|Exception\b|Traceback \(|File "|above exception|what\(\):)");
+    static const Regex marks(R"(Error\b|Exception\b|Traceback \(|File "|above exception|what\(\):|Value error, )");
     return marks.find(text).has_value();
 }
 
-bool names_exception(std::string_view message) {
+/// Only at the end of a traceback is any class taken for an exception, whatever its name.
+bool names_exception(std::string_view message, bool ends_traceback) {
     static const Regex pattern(R"(^[ |]{0,8}(?:(?:\w{1,60}\.){0,12}(?:[A-Z]\w{0,80}(?:Error|Exception)|Exception))"
-                               R"((?:\(\w{1,60}\))?(?:: |:?\s{0,2}$)|what\(\): ))");
-    return pattern.find(message).has_value();
+                               R"((?:\(\w{1,60}\))?(?:: |:?\s{0,2}$)|what\(\): |Value error, ))");
+    static const Regex any_class(R"(^(?:\w{1,60}\.){1,12}[A-Z]\w{1,80}: )");
+    return pattern.find(message) || (ends_traceback && any_class.find(message));
 }
 
 /// A traceback shows the code that raises an error, and also that of frames which did not.
@@ -69,15 +71,14 @@ const Signature* first_with_role(const std::vector<SignatureMatch>& matches, Lin
 }
 
 /// Engines also mention errors that they have dealt with. Unset if the line is only such a mention.
-std::optional<LineRole> role_at_level(LineRole role, const LineParts& parts) {
+std::optional<LineRole> role_at_level(LineRole role, LogLevel level, std::string_view message) {
     static const Regex raised(R"((?:Error|Exception|exception|failed): )");
     const bool is_error = role == LineRole::cause || role == LineRole::symptom;
     const bool is_ending = role == LineRole::death || role == LineRole::effect;
-    if (parts.level == LogLevel::info && (is_error || is_ending)) return std::nullopt;
-    if (parts.level == LogLevel::warning && is_ending) return std::nullopt;
-    if (parts.level == LogLevel::warning && is_error) return LineRole::warning;
-    if (parts.level == LogLevel::unstated && role == LineRole::cause && !raised.find(parts.message))
-        return LineRole::warning;
+    if (level == LogLevel::info && (is_error || is_ending)) return std::nullopt;
+    if (level == LogLevel::warning && is_ending) return std::nullopt;
+    if (level == LogLevel::warning && is_error) return LineRole::warning;
+    if (level == LogLevel::unstated && role == LineRole::cause && !raised.find(message)) return LineRole::warning;
     return role;
 }
 
@@ -102,16 +103,22 @@ LoggingEngine engine_in(std::string_view message) {
                                          : LoggingEngine::trtllm;
 }
 
-void add_events(const std::vector<SignatureMatch>& matches, const LineParts& parts, bool is_unhandled_exception,
-                LogEvent event, ServerRun& run) {
+enum class Raised { nothing, handled, unhandled };
+
+void add_events(const std::vector<SignatureMatch>& matches, const LineParts& parts, Raised raised, LogEvent event,
+                ServerRun& run) {
     const ServerProcess& writer = run.processes[event.process];
-    const SignatureMatch* match = most_telling(matches, run.stage);
-    if (match == nullptr) {
+    // Other ranks may have finished loading while this one has not.
+    static const int loading = signature_named("loading-weights").stage;
+    const bool is_loading = writer.is_worker && writer.stage == loading && !run.is_ready();
+    const SignatureMatch* match = most_telling(matches, is_loading ? loading : run.stage);
+    if (match == nullptr || (raised == Raised::unhandled && match->signature->role == LineRole::warning)) {
         const bool is_error = parts.level != LogLevel::info && parts.level != LogLevel::warning;
-        if (is_unhandled_exception && is_error) run.add(std::move(event));
+        if (raised == Raised::unhandled && is_error) run.add(std::move(event));
         return;
     }
-    const std::optional<LineRole> role = role_at_level(match->signature->role, parts);
+    const std::optional<LineRole> role = role_at_level(
+        match->signature->role, raised == Raised::handled ? LogLevel::warning : parts.level, parts.message);
     if (!role) return;
     // A further replica of vLLM numbers its workers from 0 again.
     for (const SignatureMatch& other : matches) {
@@ -131,7 +138,7 @@ void add_events(const std::vector<SignatureMatch>& matches, const LineParts& par
 bool is_server_log(std::string_view bytes) {
     static const Regex loggers(R"((?:INFO|WARNING|ERROR)(?:\e\[0m)? (?:\e\[\d\dm)?\d\d-\d\d \d\d:\d\d:\d\d|)"
                                R"(:\d\d(?:\.\d{3})?(?: [A-Z_]{2,10}\d{1,5}){1,8}\] |\[TRT-LLM\]|\[TensorRT-LLM\]|)"
-                               R"(Traceback \(most recent call last\))");
+                               R"(Traceback \(most recent call last\)|(?m:^)[\w.]{1,100}Error: )");
     if (loggers.find(bytes)) return true;
     while (!bytes.empty()) {
         const auto tells = [](const SignatureMatch& match) { return match.signature->role < LineRole::harmless; };
@@ -140,16 +147,29 @@ bool is_server_log(std::string_view bytes) {
     return false;
 }
 
-void ServerLines::read(const LogLine& line) {
-    // A progress bar redraws itself after a carriage return, without the launcher's prefix.
-    for (std::string_view rest = line.text; !rest.empty();) read_part(take_line(rest), line.origin);
+void ServerLines::begin_file(int first_origin) {
+    constexpr int lines_that_show_the_engine = 100;
+    readings_.clear();
+    last_watched_origin_ = first_origin + lines_that_show_the_engine;
 }
 
-void ServerLines::read_part(std::string_view text, int origin) {
+void ServerLines::read(const LogLine& line) {
+    // A progress bar redraws itself after a carriage return, without the launcher's prefix.
+    std::string_view rest = line.text;
+    const std::string_view first = take_line(rest);
+    read_part(first, {}, line.origin);
+    const LineParts outer = rest.empty() ? LineParts() : parts_of(first);
+    while (!rest.empty()) read_part(take_line(rest), outer, line.origin);
+}
+
+void ServerLines::read_part(std::string_view text, const LineParts& outer, int origin) {
     const std::vector<SignatureMatch> matches = signatures_in(text);
-    if (matches.empty() && !may_be_of_traceback(text)) return;
+    // The exception comes within a few lines of the last frame, also among the lines of many ranks.
+    constexpr int lines_after_frame = 100;
+    if (may_be_of_traceback(text)) last_watched_origin_ = origin + lines_after_frame;
+    if (matches.empty() && origin > last_watched_origin_) return;
     if (!matches.empty() && matches.front().signature->role == LineRole::harmless) return;
-    const LineParts parts = parts_of(text);
+    const LineParts parts = parts_of(text, outer);
     Reading& reading = reading_of(parts.container);
     const bool is_code = is_source_code(parts.message);
     const Signature* stage = is_code ? nullptr : first_with_role(matches, LineRole::stage);
@@ -171,7 +191,10 @@ void ServerLines::read_part(std::string_view text, int origin) {
         run.reach(*stage, writer, origin);
     }
     if (!is_exception && most_telling(matches, run.stage) == nullptr) return;
-    add_events(matches, parts, is_exception && !traceback.is_handled,
+    add_events(matches, parts,
+               !is_exception          ? Raised::nothing
+               : traceback.is_handled ? Raised::handled
+                                      : Raised::unhandled,
                {.process = writer,
                 .origin = origin,
                 .time = reading.time,
@@ -179,7 +202,7 @@ void ServerLines::read_part(std::string_view text, int origin) {
                 .raised_at = is_exception ? std::exchange(traceback.last_frame, "") : "",
                 .is_raw = parts.level == LogLevel::raw},
                run);
-    if (is_exception) traceback.is_open = traceback.is_chained = false;
+    if (is_exception) traceback = {.was_handled = traceback.is_handled};
 }
 
 ServerLines::Reading& ServerLines::reading_of(std::string_view container) {
@@ -226,14 +249,14 @@ bool ServerLines::follow_traceback(const LineParts& parts, Traceback& traceback)
     if (mentions(parts.message, traceback_opening)) {
         traceback = {.is_open = true, .is_handled = traceback.is_handled && traceback.is_chained};
     } else if (mentions(parts.message, "above exception")) {
-        traceback.is_chained = true;
+        traceback = {.is_handled = traceback.was_handled, .is_chained = true};
     } else if (const std::optional<RegexMatch> match = frame.find(parts.message)) {
         const std::string_view file = (*match)["file"];
         const std::size_t packages = file.rfind("-packages/");
         const std::string_view inside = packages == std::string_view::npos ? file : file.substr(packages + 10);
         traceback.last_frame = printable(fmt::format("{}:{}", inside, (*match)["line"]));
     }
-    return names_exception(parts.message);
+    return names_exception(parts.message, traceback.is_open);
 }
 
 }  // namespace rankcast

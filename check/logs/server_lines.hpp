@@ -25,7 +25,7 @@ class ServerLines {
 public:
     std::vector<ServerStream> streams;
 
-    void begin_file() { readings_.clear(); }
+    void begin_file(int first_origin);
     void read(const LogLine& line);
 
 private:
@@ -33,6 +33,7 @@ private:
     struct Traceback {
         bool is_open = false;
         bool is_handled = false;
+        bool was_handled = false;  ///< the last exception, to which the next may be chained
         bool is_chained = false;
         std::string last_frame;
     };
@@ -45,7 +46,7 @@ private:
         std::map<std::string, int> continuing;
     };
 
-    void read_part(std::string_view text, int origin);
+    void read_part(std::string_view text, const LineParts& outer, int origin);
     Reading& reading_of(std::string_view container);
     void restart_if_due(const Signature& stage, Reading& reading);
     int writer_of(const LineParts& parts, Reading& reading);
@@ -53,6 +54,7 @@ private:
     static bool follow_traceback(const LineParts& parts, Traceback& traceback);
 
     std::map<std::string, Reading, std::less<>> readings_;  ///< by container
+    int last_watched_origin_ = -1;                          ///< up to which lines are read even without a signature
 };
 
 }  // namespace rankcast

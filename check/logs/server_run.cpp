@@ -113,7 +113,10 @@ void ServerRun::reach(const Signature& reached, int process, int origin) {
     if (has_died_) return;
     if (reached.stage == ready_stage() && is_news) outlive_events_before(origin);
     // A line of statistics covers the time since the last, so only the second proves work after an error.
-    if (reached.stage > ready_stage()) outlive_events_before(std::exchange(served_origin_, origin));
+    if (reached.stage > ready_stage()) {
+        outlive_events_before(std::exchange(served_origin_, origin));
+        std::erase_if(events_, [](const auto& entry) { return entry.second.role == LineRole::stall; });
+    }
     if (!is_writers_news) return;
     for (auto& [key, event] : events_) {
         const ServerProcess& other = processes[event.process];

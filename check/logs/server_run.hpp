@@ -10,6 +10,9 @@
 
 namespace rankcast {
 
+/// Starts the line on which pydantic says why a setting was refused.
+inline constexpr std::string_view validation_reason = "Value error, ";
+
 struct ServerProcess {
     std::string name;  ///< empty for all the lines that do not say who wrote them
     WorkerPlace place;

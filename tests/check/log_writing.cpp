@@ -98,7 +98,9 @@ RecordCheck check_log_text(const std::string& text) {
 
 std::string outcome_of(const RecordCheck& check) {
     std::string outcome = name_in(verdict_names, check.exploration.verdict);
-    if (check.exploration.verdict > Verdict::unknown &&
+    const bool blames_ranks =
+        check.exploration.verdict != Verdict::fails || !check.exploration.culprit_ranks.empty();
+    if (check.exploration.verdict > Verdict::unknown && blames_ranks &&
         check.exploration.findings.front().ranks != check.exploration.culprit_ranks)
         return "the finding names other ranks than the culprits";
     for (const int rank : check.exploration.culprit_ranks) outcome += fmt::format(" {}", rank);

@@ -146,8 +146,64 @@ TEST_CASE("processes that no one communicator holds are numbered by their launch
     CHECK_THAT(findings_of(check_log_text(plain)), has("several runs") && has("srun --label"));
 }
 
+TEST_CASE("the communicators of TP and PP number an engine's ranks, and are one run") {
+    const int tp = GENERATE(2, 4);
+    const int pp = GENERATE(2, 3);
+    const auto log_with = [&](int odd, const char* process) {
+        std::string log;
+        for (int rank = 0; rank < tp * pp; ++rank) {
+            const std::string head =
+                fmt::format("node{}:{}{}:1 [{}] NCCL INFO ", rank / 4, process, rank, rank % 4);
+            const auto created = [&](int address, int member, int size, int id) {
+                return fmt::format(
+                    "{}comm {:#x} rank {} nranks {} cudaDev {} busId {} commId 0x{}{} - Init COMPLETE\n", head,
+                    address, member, size, rank % 4, 10 + rank % 4, process, id);
+            };
+            log += created(1, rank % tp, tp, 100 + rank / tp) + created(2, rank % tp, tp, 200 + rank / tp) +
+                   created(3, rank / tp, pp, 300 + rank % tp);
+            if (odd < 0) continue;
+            log += fmt::format(
+                "{}AllReduce: opCount 0 sendbuff 0x1 recvbuff 0x1 count {} datatype 7 op 0 root 0 "
+                "comm 0x1 [nranks={}] stream 0x5\n",
+                head, rank == odd ? 9 : 8, tp);
+        }
+        return log;
+    };
+    const std::string healthy = log_with(-1, "7");
+    for (std::size_t end = healthy.find('\n'); end != std::string::npos; end = healthy.find('\n', end + 1))
+        CHECK_THAT(findings_of(check_log_text(healthy.substr(0, end + 1))), !has("several runs"));
+    CHECK_THAT(findings_of(check_log_text(healthy)), !has("log-lacks-global-ranks"));
+    CHECK_THAT(findings_of(check_log_text(healthy + log_with(-1, "8"))), has("several runs"));
+    CHECK(outcome_for(log_with(tp + 1, "7")) == (tp == 2 ? "mismatch 2 3" : "mismatch 5"));
+}
+
+TEST_CASE("ranks that are all in their first collective point at the path between them") {
+    const auto channels = [](const std::string& transport) {
+        return pair_created + first.line("Channel 00/0 : 0[0] -> 1[1] " + transport);
+    };
+    const std::string p2p = channels("via P2P/CUMEM");
+    const auto both_in = [](int seq) { return time_out_lines({0}, seq) + time_out_lines({1}, seq); };
+    const auto first_id = [](const std::string& log) { return check_log_text(log).exploration.findings.at(0).id; };
+    const RecordCheck check = check_log_text(p2p + both_in(1));
+    CHECK(outcome_of(check) == "unknown");
+    CHECK(check.exploration.findings.at(0).id == "pcie-acs");
+    CHECK_THAT(findings_of(check), has("Every rank") && has("NCCL_P2P_DISABLE=1") && has("line 5"));
+    CHECK_THAT(findings_of(check_log_text(both_in(1))), has("pcie-acs") && has("does not show whether NCCL went"));
+    CHECK_THAT(findings_of(check_log_text(time_out_lines({1}, 1))), has("whether the others were in it"));
+    CHECK(first_id(p2p + first.call("AllReduce", 1) + second.call("AllReduce", 1)) == "pcie-acs");
+    CHECK(first_id("INFO 03-02 10:00:01 pynccl.py:69] vLLM is using nccl==2.21.5\n" + p2p) == "pcie-acs");
+    CHECK(first_id(channels("via SHM/direct/direct") + both_in(1)) == "first-collective-stuck");
+    CHECK(first_id(channels("[receive] via NET/Socket/0") + both_in(1)) == "first-collective-stuck");
+
+    for (const std::string& other :
+         {p2p, p2p + both_in(2), p2p + time_out_lines({0}, 1) + dump_signal_line(1, 1, 1),
+          p2p + time_out_lines({0}, 1) + dump_signal_line(1, -1, -1),
+          p2p + first.call("AllReduce") + second.call("AllReduce") + "INFO:     Application startup complete.\n"})
+        CHECK_THAT(findings_of(check_log_text(other)), !has("P2P_DISABLE"));
+}
+
 TEST_CASE("a log with no calls says how to record them, and one that ends in set-up says so") {
-    CHECK_THAT(findings_of(check_log_text(pair_created)), has("NCCL_DEBUG_SUBSYS=INIT,COLL"));
+    CHECK_THAT(findings_of(check_log_text(pair_created)), has("NCCL_DEBUG_SUBSYS=INIT,COLL,DESTROY"));
     const std::string begun = first.created().substr(0, first.created().find('\n') + 1);
     CHECK_THAT(findings_of(check_log_text(begun)), has("rank 0 still creating") && has("1 of its 2 ranks"));
 }

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <random>
+#include <set>
 
 #include "check/readers/load_trace.hpp"
 #include "check/readers/pickle.hpp"
@@ -136,13 +138,12 @@ TEST_CASE("every opcode that imports, builds or calls is refused, and so is a pi
     CHECK_THAT(refusal_of([&] { pickle_as_json(doubling + ".", "dump"); }), has("unfolds"));
 }
 
-TEST_CASE("in flight-recorder dumps, the culprit is the rank with nothing pending, no file or another size") {
+TEST_CASE("in flight-recorder dumps, the culprit is the rank with nothing pending or another size") {
     const std::string done = entry("all_reduce", 4, "completed");
     const std::vector waiting{done, entry("all_reduce", 5, "started")};
     const int rank = GENERATE(0, 1, 2);
     const auto [odd, verdict] = GENERATE_COPY(table<std::vector<std::string>, Verdict>({
         {std::vector{done}, Verdict::deadlock},
-        {std::vector<std::string>(), Verdict::deadlock},
         {{done, entry("all_reduce", 5, "started", 9)}, Verdict::mismatch},
         {{done, entry("broadcast", 5, "scheduled")}, Verdict::mismatch},
     }));
@@ -152,6 +153,48 @@ TEST_CASE("in flight-recorder dumps, the culprit is the rank with nothing pendin
     const Exploration result = check_dumps(entries);
     CHECK(result.verdict == verdict);
     CHECK(result.culprit_ranks == std::vector{rank});
+}
+
+TEST_CASE("a rank that left no dump is never a culprit, and leaves no verdict ok") {
+    const std::vector waiting{entry("all_reduce", 5, "started")};
+    const std::vector idle{entry("all_reduce", 4, "completed")};
+    const Exploration absent = check_dumps({waiting, {}, waiting});
+    CHECK(absent.verdict == Verdict::unknown);
+    CHECK(absent.culprit_ranks.empty());
+    CHECK(absent.findings.at(0).id == "dumps-lack-cause");
+    CHECK(absent.findings.at(0).ranks == std::vector{1});
+
+    const Exploration beside_idle = check_dumps({waiting, {}, idle});
+    CHECK(beside_idle.verdict == Verdict::deadlock);
+    CHECK(beside_idle.culprit_ranks == std::vector{2});
+    CHECK(beside_idle.findings.at(0).ranks == std::vector{2});
+    CHECK(beside_idle.explanation.chain == std::vector{0, 2});
+
+    CHECK(check_dumps({idle, idle, {}}).verdict == Verdict::unknown);
+    const Exploration tie = check_dumps({waiting, {entry("all_reduce", 5, "started", 9)}, {}});
+    CHECK(tie.verdict > Verdict::deadlock);
+    CHECK(tie.culprit_ranks.empty());
+}
+
+TEST_CASE("nccl2's entries that name no peer or no known call refuse no dump, and blame nobody") {
+    const std::string name = GENERATE("split", "new_window", "unknown", "recv 2<-?");
+    const std::string stuck = entry("all_reduce", 5, "started");
+    const Exploration pending = check_dumps({{stuck}, {stuck}, {entry(name, 5, "scheduled")}});
+    CHECK(pending.verdict == Verdict::unknown);
+    CHECK(pending.findings.at(1).id == "dump-calls-unfollowed");
+    CHECK(pending.findings.at(1).ranks == std::vector{2});
+
+    const std::string done = entry(name, 4, "completed");
+    CHECK(check_dumps({{done, stuck}, {done, stuck}, {done}}).culprit_ranks == std::vector{2});
+}
+
+TEST_CASE("a receive from any source makes no false cycle, and a split is over once a later call is made") {
+    const std::string stuck = entry("all_reduce", 5, "started");
+    const Exploration cycle = check_dumps(
+        {{entry("send 0->2", 1, "started"), stuck}, {stuck}, {entry("recv 2<-?", 1, "scheduled"), stuck}});
+    CHECK(cycle.verdict == Verdict::unknown);
+    const std::vector passed{entry("split", 3, "scheduled"), entry("all_reduce", 4, "completed")};
+    CHECK(check_dumps({{stuck}, passed, {stuck}}).culprit_ranks == std::vector{1});
 }
 
 TEST_CASE("in dumps, a batch of transfers is one group, whose state is that of the entry that closes it") {
@@ -199,6 +242,22 @@ TEST_CASE("a real job's dumps name the same ranks as pickles and as JSON", "[.sh
         if (file.path().filename().string().starts_with(prefix)) std::filesystem::copy(file, folder.path());
     }
     CHECK(check_path(folder.path()).culprit_ranks == std::vector{9, 14});
+}
+
+TEST_CASE("no part of a real job's dumps blames a rank but the two that hung it", "[.shared]") {
+    std::mt19937 random(GENERATE(range(0, 60)));
+    const auto kept_in_ten = 1 + random() % 9;
+    const ScratchFolder folder;
+    std::set<int> hung;
+    for (int rank = 0; rank < 16; ++rank) {
+        if (rank > 0 && random() % 10 >= kept_in_ten) continue;
+        std::filesystem::copy(shared_data_path(fmt::format("hang-logs/lock_gil_1st/_dump_{}", rank)),
+                              folder.path());
+        if (rank == 9 || rank == 14) hung.insert(rank);
+    }
+    const Exploration result = check_path(folder.path());
+    CHECK(result.verdict == (result.culprit_ranks.empty() ? Verdict::unknown : Verdict::deadlock));
+    CHECK(std::ranges::includes(hung, result.culprit_ranks));
 }
 
 }  // namespace rankcast::testing

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "check/readers/load_trace.hpp"
 #include "tests/check/log_writing.hpp"
 #include "tests/check/shorthand.hpp"
@@ -100,6 +101,51 @@ TEST_CASE("counters from before the standstill, or that may count transfers, bla
               "[PG 0 Rank 1] NCCL Work update periodically: last enqueued NCCL work: 119, last completed NCCL "
               "work: 119.\n") == "unknown");
     CHECK(outcome_for(time_out_lines({0}, 1) + dump_signal_line(1, -1, -1)) == "deadlock 1");
+}
+
+TEST_CASE("a counter that cannot be true is left out, and blames nobody") {
+    const auto [enqueued, completed] = GENERATE(table<std::string, std::string>({
+        {"119", "94000000000001"},
+        {"119", "120"},
+        {"94000000000001", "119"},
+        {"18446744073709551000", "18446744073709551000"},
+    }));
+    const int seq = GENERATE(1, 120);
+    const std::string signal =
+        with_replaced(with_replaced(dump_signal_line(1, 777, 888), "777", enqueued), "888", completed);
+    const RecordCheck check = check_log_text(time_out_lines({0}, seq) + signal);
+    CHECK(outcome_of(check) == "unknown");
+    CHECK_THAT(findings_of(check), has("log-counter-impossible") && has("job.log:3"));
+    const RankProgress row = check.progress.value().rows.at(1);
+    CHECK(row.last_enqueued.value_or(119) == 119);
+    CHECK(row.last_completed.value_or(119) == 119);
+}
+
+TEST_CASE("nccl2's timeouts give their ranks and groups, and say how to learn the call") {
+    const auto line = [](const std::string& prefix, int member, const char* group) {
+        return fmt::format(
+            "{0}[E101 10:00:00.1 WorkNCCL.cpp:200] [TC][rank={1}][name={2}] Operation timed out after "
+            "600010 ms\n{0}[E101 10:00:00.2 ProcessGroupNCCL.cpp:9] [TC][rank={1}][name={2}] Aborting "
+            "process on rank {1} due to timeout - collective operation timed out\n",
+            prefix, member, group);
+    };
+    const std::string raised =
+        "RuntimeError: Watchdog caught collective operation timeout: NCCL operation timed out\n";
+    const RecordCheck check =
+        check_log_text(line("", 0, "0") + line("", 2, "0") + line("[rank5]:", 1, "7") + raised);
+    CHECK(outcome_of(check) == "unknown");
+    CHECK(check.exploration.findings.size() == 1);
+    CHECK(check.exploration.findings.at(0).ranks == std::vector{0, 2, 5});
+    CHECK_THAT(findings_of(check), has("TORCH_DIST_USE_NCCL2=0"));
+    CHECK(check.progress.value().rows.at(2).group == "7");
+    CHECK_THAT(findings_of(check_log_text(line("", 1, "7"))), has("group rank 1 of process group '7'"));
+    CHECK_THAT(findings_of(check_log_text(raised)), has("TORCH_DIST_USE_NCCL2=0") && !has("garbled"));
+
+    const ScratchFolder folder;
+    const nlohmann::json result =
+        run_shell("rankcast check --json --trace " + folder.write("job.log", line("", 3, "0"))).json();
+    CHECK(result.at("progress").at("ranks").at(0).at("timed_out") ==
+          R"({"seq": null, "op": null, "count": null})"_json);
 }
 
 TEST_CASE("old releases' time-outs, with no sizes, groups or global ranks, still show calls that differ") {
@@ -207,8 +253,7 @@ TEST_CASE("text that is neither a trace nor a log is refused, and a message that
                has("notes.txt") && has("no log with lines from NCCL"));
     CHECK_THAT(refusal_of([] { check_log_text("\n" + time_out_line({999999999}, 1)); }),
                has("job.log:2") && has("limit"));
-    const RecordCheck check =
-        check_log_text("Watchdog caught collective operation timeout: NCCL operation timed out\n");
+    const RecordCheck check = check_log_text("Watchdog caught collective operation timeout: in some new words\n");
     CHECK(outcome_of(check) == "unknown");
     CHECK_THAT(findings_of(check), has("log-lines-unread") && has("TORCH_NCCL_DUMP_ON_TIMEOUT=1"));
 }

@@ -11,17 +11,21 @@ signatures:
       - 'Worker proc VllmWorker-(?<rank>\d{1,6}) died unexpectedly'
       - 'RayWorkerProc rank=(?<rank>\d{1,6}) died unexpectedly'
       - 'died unexpectedly'
-      - 'died,? (?:with )?exit code'
+      - 'died,? (?:with )?exit code(?!:? -15)'
       - 'Executor failed\.'
       - 'EngineDeadError'
-      - 'hit an exception: '
+      - 'hit an exception:'
       - 'Received sigquit from a child'
       - 'SIGQUIT received'
       - 'Rank (?<rank>\d{1,6}) scheduler (?:is dead|died during)'
       - 'Child process unexpectedly failed'
       - 'crashed with exit code'
       - 'Initialization failed\. '
-      - 'Failed to initialize executor on rank (?<rank>\d{1,6})'
+      - 'Failed to initialize executor '
+      - 'Engine process \(pid \d{1,10}\) died'
+      - 'MQLLMEngine is already dead'
+      - 'got fatal signal from worker processes'
+      - 'Killed(?<![^ ]Killed)(?:\s?$| {8})'
       - 'Executor worker (?:returned|initialization) error'
       - 'ChildFailedError'
       - 'failed \(exitcode: '
@@ -34,6 +38,7 @@ signatures:
 
   - id: worker-exception
     role: effect
+    own: true
     lines:
       - 'WorkerProc hit an exception'
       - 'Worker failed with error'
@@ -62,7 +67,9 @@ signatures:
     lines:
       - 'KeyboardInterrupt'
       - 'SIGTERM received'
+      - 'SignalException: Process \d{1,10} got signal'
       - 'Shutting down FastAPI HTTP server'
+      - 'shutdown\] (?:API server: shutdown triggered|EngineCore: trigger received signal)'
       - 'Waiting for application shutdown'
       - 'CANCELLED AT \d'
     source:

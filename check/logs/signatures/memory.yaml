@@ -20,8 +20,8 @@ signatures:
     fix:
       any: raise --gpu-memory-utilization, or SGLang's --mem-fraction-static; or use more GPUs or a quantized model
       vllm: >
-        raise --gpu-memory-utilization or --tensor-parallel-size, lower --max-num-batched-tokens or --max-model-len, or
-        use a quantized model
+        raise --gpu-memory-utilization or --tensor-parallel-size, lower --max-num-seqs, --max-num-batched-tokens or
+        --max-model-len, or use a quantized model
       sglang: raise --mem-fraction-static or --tp-size, or use a quantized model
     source:
       - *planning
@@ -146,7 +146,7 @@ signatures:
 
   - id: process-killed
     role: symptom
-    lines: ['exit ?code:? (?:-9|137)\b', 'exited with code 137', 'signal SIGKILL', 'exited on signal 9 ']
+    lines: ['exit ?code:? (?:-9|137)\b', 'Exit code: -9\b', 'exited with code 137', 'signal SIGKILL', 'exited on signal 9 ']
     message: A process was killed, which is what the kernel does when the host is out of memory
     fix: look for the OOM killer in `dmesg -T`, and give the container or the job more RAM
     source: https://github.com/sgl-project/sglang/blob/v1.0.1/python/sglang/srt/entrypoints/engine.py

@@ -75,9 +75,13 @@ signatures:
 
   - id: model-gated
     role: cause
-    lines: ['GatedRepoError: ', 'trying to access a gated repo', 'Cannot access gated repo']
+    lines:
+      - 'GatedRepoError: '
+      - 'trying to access a gated repo'
+      - 'Cannot access gated repo'
+      - '403 Client Error: Forbidden for url: https://huggingface\.co/'
     message: The model is gated, and the server has no access to it
-    fix: accept the model's licence on the Hub, and give the server that account's HF_TOKEN
+    fix: accept the model's licence on the Hub, and give the server an HF_TOKEN that may read gated models
     source: https://github.com/huggingface/transformers/blob/main/src/transformers/utils/hub.py
 
   - id: model-not-found
@@ -123,10 +127,72 @@ signatures:
 
   - id: gpu-lacks-quantization
     role: cause
-    lines: ['is not supported for the current GPU\. Min', 'fp8e4nv (?:data type is )?not supported']
+    lines: ['the current GPU\. Min(?:imum)? capability', 'fp8e4nv (?:data type is )?not supported']
     message: This GPU is too old for the quantization of the weights or the KV cache
     fix: use a checkpoint in another format, or a newer GPU; `rankcast check --launch` tells which ones work
     source: https://github.com/vllm-project/vllm/blob/v0.36.0/vllm/config/vllm.py
+
+  - id: quantization-differs
+    role: cause
+    lines:
+      - 'does not match the quantization method specified in the'
+      - 'Cannot find the config file for '
+      - 'Unknown quantization method: '
+    message: The checkpoint is not quantized as --quantization says, or in a way that this release knows
+    fix: leave --quantization out, so that the checkpoint's config decides; if it was not given, upgrade the engine
+    source: &model-config https://github.com/vllm-project/vllm/blob/v0.36.0/vllm/config/model.py
+
+  - id: dtype-refused
+    role: cause
+    lines: ['is not supported for quantization method ', 'does not support float16\. Reason']
+    message: The model or its quantization cannot run in this dtype
+    fix: give --dtype a value that it supports
+    source: *model-config
+
+  - id: model-lacks-pipeline
+    role: cause
+    lines: 'Pipeline parallelism is not supported for this model'
+    message: vLLM cannot split this model into pipeline stages
+    fix: use --tensor-parallel-size in place of --pipeline-parallel-size
+    source: *model-config
+
+  - id: no-attention-backend
+    role: cause
+    lines: 'No valid attention backend found for'
+    message: No attention back end supports this model, dtype and KV cache dtype on this GPU
+    fix: the line gives each back end's reason; try without --kv-cache-dtype and --block-size, or on a newer GPU
+    source: https://github.com/vllm-project/vllm/blob/v0.36.0/vllm/platforms/cuda.py
+
+  - id: budget-below-context
+    role: cause
+    lines: 'is smaller than max_model_len \(\d'
+    message: Without chunked prefill, a step's token budget must hold the longest prompt
+    fix: raise --max-num-batched-tokens, lower --max-model-len, or turn on chunked prefill
+    source: https://github.com/vllm-project/vllm/blob/v0.36.0/vllm/config/scheduler.py
+
+  - id: port-variable-is-a-service
+    role: cause
+    lines: 'VLLM_PORT .{1,200} appears to be a URI'
+    message: Kubernetes has set VLLM_PORT, as it does where a service is named vllm
+    fix: rename the service, or unset VLLM_PORT in the container
+    source: https://github.com/vllm-project/vllm/blob/v0.36.0/vllm/envs.py
+
+  - id: mpi-size-differs
+    role: cause
+    lines: ['mpiSize == tp \* pp', 'Engine world size .{1,30} != Runtime world size']
+    message: The engine was built for another number of ranks than were started
+    fix: start it with `mpirun -n N`, where N is TP x PP of the engine
+    source: https://github.com/NVIDIA/TensorRT-LLM/issues/1950
+
+  - id: engine-built-elsewhere
+    role: cause
+    lines:
+      - 'engine plan file is generated on an incompatible device'
+      - 'Version tag does not match'
+      - 'Failed to deserialize cuda engine'
+    message: The TensorRT engine was built for another GPU or by another version, or is incomplete
+    fix: build it again, on this kind of GPU and with the same version of TensorRT-LLM that serves it
+    source: https://github.com/NVIDIA/TensorRT-LLM/issues/1038
 
   - id: flag-refused
     role: cause
@@ -150,7 +216,11 @@ signatures:
 
   - id: ray-cannot-place
     role: cause
-    lines: ['Cannot provide a placement group', 'Not enough resources to allocate \d']
+    lines:
+      - 'Cannot provide a placement group'
+      - 'Not enough resources to allocate \d'
+      - 'Ray does not allocate any GPUs on the driver node'
+      - 'Current node has no GPU available'
     message: Ray does not have the GPUs that the layout needs, on the nodes where vLLM wants them
     fix: &ray-status >
       check the free GPUs in `ray status`, and set VLLM_HOST_IP on each node to the address that Ray has for it

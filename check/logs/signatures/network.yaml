@@ -78,6 +78,19 @@ signatures:
       NCCL_IB_DISABLE=1 shows whether RDMA is the cause
     source: *networking
 
+  - id: nvshmem-failed
+    role: cause
+    lines:
+      - 'ibgda\.cpp:\d{1,5}: (?:NULL value|non-zero status)'
+      - 'ibrc\.cpp:\d{1,5}: non-zero status'
+      - 'nvshmem setup connections failed'
+      - 'NVSHMEM API called before NVSHMEM initialization'
+    message: NVSHMEM, which DeepEP uses, could not set up RDMA
+    fix: >
+      give the container the RDMA devices and the rights to use them, which --privileged tests; then run DeepEP's own
+      tests on these nodes
+    source: https://github.com/sgl-project/sglang/issues/12533
+
   - id: two-ranks-on-one-gpu
     role: cause
     lines: ['Duplicate GPU detected', 'Multiple Ranks are using the same GPU']
@@ -123,8 +136,8 @@ signatures:
     message: NCCL failed, and prints its reason only with NCCL_DEBUG set
     fix: >
       run again with NCCL_DEBUG=INFO, and check that log; in a container, first check that /dev/shm is large enough and
-      that it has IPC_LOCK
-    source: https://docs.vllm.ai/en/latest/usage/troubleshooting.html
+      that it has IPC_LOCK; also check that the driver is new enough for the CUDA that NCCL was built with
+    source: [https://docs.vllm.ai/en/latest/usage/troubleshooting.html, https://github.com/vllm-project/vllm/issues/7201]
 
   - id: nccl-warning
     role: warning
@@ -143,7 +156,7 @@ signatures:
   # These two have no lines of their own: first_collective.cpp tells them from the calls.
   - hazard: pcie-acs
     role: warning
-    message: Where GPUs talk peer-to-peer over PCIe, ACS or the IOMMU is the usual cause of that
+    message: If all ranks hang there, and their GPUs talk peer-to-peer over PCIe, suspect ACS, the IOMMU or the driver
     source: https://github.com/NVIDIA/nccl/blob/master/docs/userguide/source/troubleshooting/gpu_troubleshooting.rst
 
   - id: first-collective-stuck

@@ -50,6 +50,40 @@ signatures:
     fix: reinstall the engine in a fresh environment, and let it choose its own PyTorch and kernel libraries
     source: &inspected https://docs.vllm.ai/en/latest/usage/troubleshooting.html#model-failed-to-be-inspected
 
+  - id: transformers-differs
+    role: cause
+    lines:
+      - 'has no attribute .?all_special_tokens_extended'
+      - 'Error: module .transformers[\w.]{0,100}. has no attribute'
+      - 'Error: cannot import name .{1,100} from .transformers'
+      - 'Error: Failed to import transformers\.'
+    message: The installed version of transformers, or of a package that it imports, does not suit the engine
+    fix: install the version that this release of the engine asks for, best in a fresh environment
+    source:
+      - https://github.com/runpod-workers/worker-vllm/pull/258
+      - https://github.com/vllm-project/vllm/issues/4912
+
+  - id: user-has-no-name
+    role: cause
+    lines: 'getpwuid\(\): uid not found'
+    message: The container runs under an id that has no user name, as on OpenShift, and PyTorch asks for that name
+    fix: set USER to any value, and HOME to a writable folder
+    source: https://github.com/vllm-project/vllm/issues/44548
+
+  - id: permission-denied
+    role: cause
+    lines: ['Errno 13\] Permission denied', 'Errno 30\] Read-only file system', 'vllm: Permission denied']
+    message: The server's user may not use a file or a folder that it needs
+    fix: let that user read it; if it is a cache, make it writable, or set HOME to a writable folder
+    source: [https://github.com/vllm-project/vllm/issues/10185, https://github.com/vllm-project/vllm/issues/15461]
+
+  - id: no-nvcc
+    role: cause
+    lines: 'Could not find nvcc'
+    message: FlashInfer compiles kernels at start-up, and finds no CUDA toolkit
+    fix: install the CUDA toolkit, or flashinfer-cubin and flashinfer-jit-cache in the version of flashinfer-python
+    source: https://github.com/NVIDIA-NeMo/Gym/pull/1405
+
   - id: library-missing
     role: cause
     lines: 'Error: [\w./+-]{1,200}: cannot open shared object'
@@ -106,7 +140,8 @@ signatures:
 
   - id: graph-capture-failed
     role: symptom
-    lines: ['Capture (?:cuda|prefill CUDA) graph failed', 'operation not permitted when stream is capturing']
+    lines: ['Capture (?:cuda|prefill CUDA) graph failed', 'operation not permitted when stream is capturing',
+            'operation failed due to a previous error during capture']
     message: Capturing a CUDA graph failed
     fix:
       any: turn CUDA graphs off
@@ -116,6 +151,21 @@ signatures:
         (--cuda-graph-backend-decode=disabled in SGLang 1.0)
     source: >-
       https://github.com/sgl-project/sglang/blob/v1.0.1/python/sglang/srt/model_executor/runner/decode_cuda_graph_runner.py
+
+  - id: executor-failed
+    role: symptom
+    own: true
+    lines: 'Failed to initialize executor on rank (?<rank>\d{1,6}): \S'
+    message: A worker of TensorRT-LLM failed to start, for a reason that rankcast has no signature for
+    fix: start from the reason in this line, and the traceback after it
+    source: https://github.com/NVIDIA/TensorRT-LLM/blob/main/tensorrt_llm/executor/worker.py
+
+  - id: tensorrt-error
+    role: warning
+    lines: ['Error Code \d{1,2}: ', 'ERROR\] Assertion failed']
+    message: TensorRT or TensorRT-LLM logged an error that rankcast has no signature for
+    fix: if the server failed after this line, start from it
+    source: https://github.com/NVIDIA/TensorRT-LLM/issues/1038
 
   - id: segmentation-fault
     role: symptom

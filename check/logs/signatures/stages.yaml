@@ -71,7 +71,8 @@ stages:
       any: compiling can take minutes, so check whether the workers are using the CPU
       vllm: >
         compiling can take minutes, so check whether the workers are using the CPU; if they are not, try
-        --enforce-eager, and then --disable-custom-all-reduce
+        --enforce-eager, and then --disable-custom-all-reduce; if the GPUs are at 100% and talk over PCIe, turn off ACS
+        and the IOMMU
     source:
       - https://github.com/vllm-project/vllm/blob/v0.36.0/vllm/v1/worker/gpu/model_runner.py
       - https://github.com/sgl-project/sglang/blob/v1.0.1/python/sglang/srt/model_executor/model_runner.py
@@ -136,7 +137,8 @@ stages:
 
   - id: serving
     lines:
-      - 'Avg generation throughput: (?!0\.0 )\d'
+      - 'Avg (?:prompt|generation) throughput: (?!0\.0 )\d'
+      - 'Processed prompts: {1,3}[1-9]\d{0,2}%'
       - 'Decode batch[^#]{0,20}#running-req'
       - 'iter = \d{1,12}, .{0,300}num_scheduled_requests\W{1,3}[1-9]'
     message: the server was generating tokens

@@ -11,8 +11,10 @@ signatures:
     at-least: 3
     lines: 'Avg prompt throughput: 0\.0 tokens/s, Avg generation throughput: 0\.0 tokens/s, Running: [1-9]'
     message: Requests are running, but the workers have stopped producing tokens
-    fix: *stacks
-    source: https://github.com/vllm-project/vllm/blob/v0.36.0/vllm/v1/metrics/loggers.py
+    fix: >
+      run `py-spy dump --pid PID` on each worker, and look for the one whose stack differs; try --enforce-eager and
+      --disable-custom-all-reduce
+    source: https://github.com/vllm-project/vllm/issues/2731
 
   - id: waiting-for-engines
     role: stall
@@ -75,6 +77,13 @@ signatures:
     message: A rank gave up waiting for another on the CPU, in Gloo or in PyTorch's store
     fix: read the last lines and the stack traces of the ranks that did not report this
     source: https://github.com/pytorch/gloo/blob/main/gloo/transport/tcp/unbound_buffer.cc
+
+  - id: watchdog-stuck
+    role: timeout
+    lines: 'watchdog got stuck for \d'
+    message: PyTorch's watchdog was itself blocked, in a call to NCCL or CUDA, or by a thread that held Python's lock
+    fix: run `py-spy dump --native --pid PID` on each worker while it hangs, and look for the one whose stack differs
+    source: https://github.com/sgl-project/sglang/issues/1691
 
   # This has no message, because the reader of PyTorch's watchdog says more.
   - id: collective-timed-out
