@@ -170,7 +170,7 @@ bool NcclLines::read_life_event(const LogLine& line, std::size_t from, int proce
         const int uses = ++owner.ids_used[fmt::format("{} {}", id, handle.device)];
         handle.id = ids_.number_of(fmt::format("{} {} {}", id, handle.size, uses));
     }
-    printed_ids_[add_handle(handle, match["comm"])] = fmt::format("{} {}", match["comm"], id);
+    printed_ids_[add_handle(std::move(handle), match["comm"])] = fmt::format("{} {}", match["comm"], id);
     created_.emplace(owner.pid, match["comm"]);
     return true;
 }
@@ -200,7 +200,7 @@ int NcclLines::add_handle(NcclHandle handle, std::string_view address) {
     const int index = static_cast<int>(handles.size());
     processes[handle.process].handles.push_back(index);
     processes[handle.process].handles_by_address[std::string(address)] = index;
-    handles.push_back(handle);
+    handles.push_back(std::move(handle));
     return index;
 }
 

@@ -127,6 +127,10 @@ private:
         const auto is_other = [&](std::optional<int> rank) {
             return rank && !std::ranges::binary_search(failed, *rank);
         };
+        const auto hides_ranks = [&](const WeighedEvent& other) {
+            return other.event.stands_for_others && signature_of(other.event).id == signature_of(error).id;
+        };
+        if (std::ranges::any_of(lead.events, hides_ranks)) return false;
         const int stage = std::max(lead.run->processes[error.process].stage, 0);
         return std::ranges::any_of(runs_, [&](const WeighedRun& run) {
             const auto has_suffered = [&](const WeighedEvent& other) {

@@ -200,7 +200,8 @@ void ServerLines::read_part(std::string_view text, const LineParts& outer, int o
                 .time = reading.time,
                 .text = as_quoted(parts.message),
                 .raised_at = is_exception ? std::exchange(traceback.last_frame, "") : "",
-                .is_raw = parts.level == LogLevel::raw},
+                .is_raw = parts.level == LogLevel::raw,
+                .stands_for_others = mentions(text, "x across cluster]")},
                run);
     if (is_exception) traceback = {.was_handled = traceback.is_handled};
 }

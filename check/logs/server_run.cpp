@@ -99,6 +99,7 @@ void ServerRun::add(LogEvent event) {
         ++known->second.lines;
         known->second.last_origin = event.origin;
         known->second.is_overtaken = false;
+        known->second.stands_for_others |= event.stands_for_others;
     } else if (events_.size() < (event.is_unknown_exception() ? most_events / 2 : most_events)) {
         events_.emplace(key, std::move(event));
     }

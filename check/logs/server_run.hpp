@@ -33,9 +33,10 @@ struct LogEvent {
     int lines = 1;
     std::optional<std::int64_t> time;
     std::string text;
-    std::string raised_at;      ///< the last frame of its traceback
-    bool is_raw = false;        ///< no logger wrote it
-    bool is_overtaken = false;  ///< start-up went on after it
+    std::string raised_at;           ///< the last frame of its traceback
+    bool is_raw = false;             ///< no logger wrote it
+    bool stands_for_others = false;  ///< Ray left out the like lines of other processes
+    bool is_overtaken = false;       ///< start-up went on after it
 
     bool is_unknown_exception() const { return signature == nullptr; }
 };

@@ -187,6 +187,8 @@ TEST_CASE("an error that every rank would meet has no culprit, and neither has o
     CHECK(all.exploration.findings.at(0).ranks == std::vector{0, 1});
     CHECK(summary_for(voice.raises(1, out_of_memory) + voice.death) == "fails: out-of-memory");
     CHECK(summary_for(voice.raises(1, out_of_memory) + voice.says(0, voice.loaded)) == "fails 1: out-of-memory");
+    CHECK(summary_for(voice.raises(1, std::string(out_of_memory) + " [repeated 2x across cluster]") +
+                      voice.raises(0, peer_closed)) == "fails: out-of-memory");
     CHECK(summary_for(voice.says(1, "Starting to load model m") + voice.says(0, voice.loaded) +
                       voice.raises(1, out_of_memory)) == "fails: weights-out-of-memory");
     CHECK(summary_for(voice.raises(1, "RuntimeError: Gloo connectFullMesh failed") +

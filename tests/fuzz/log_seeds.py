@@ -19,7 +19,7 @@ REPORT = """\t - [0] Timeout at collective: ALLREDUCE, #6
 """
 
 
-SERVER = """[pod/a/b] (APIServer pid=1) INFO 03-02 10:00:00 [utils.py:1] non-default args: {'tensor_parallel_size': 2}
+SERVER = """[pod/a/b] (APIServer pid=1) INFO 03-02 10:00:00 [a.py:1] non-default args: {'tensor_parallel_size': 2}
 (Worker_PP1_TP1 pid=7) INFO 03-02 10:00:01 [runner.py:2] Starting to load model m
 [2026-01-02 10:00:02 DP1 TP1] Scheduler hit an exception: Traceback (most recent call last):
   File "/x/site-packages/sglang/srt/a.py", line 3, in f

@@ -17,7 +17,7 @@ signatures:
       - 'hit an exception:'
       - 'Received sigquit from a child'
       - 'SIGQUIT received'
-      - 'Rank (?<rank>\d{1,6}) scheduler (?:is dead|died during)'
+      - 'Rank \d{1,6} scheduler (?:is dead|died during)'
       - 'Child process unexpectedly failed'
       - 'crashed with exit code'
       - 'Initialization failed\. '

@@ -130,7 +130,7 @@ signatures:
       - 'signal SIGBUS'
     message: A process died of a bus error, as it does when /dev/shm is full
     fix: start the container with --ipc=host, or with a larger --shm-size
-    source: https://github.com/NVIDIA/TensorRT-LLM/blob/main/examples/wide_ep/README.md
+    source: https://github.com/NVIDIA/nccl/blob/master/docs/userguide/source/troubleshooting/runtime_and_mpi_issues.rst
 
   - id: host-out-of-memory
     role: cause
@@ -146,7 +146,12 @@ signatures:
 
   - id: process-killed
     role: symptom
-    lines: ['exit ?code:? (?:-9|137)\b', 'Exit code: -9\b', 'exited with code 137', 'signal SIGKILL', 'exited on signal 9 ']
+    lines:
+      - 'exit ?code:? (?:-9|137)\b'
+      - 'Exit code: -9\b'
+      - 'exited with code 137'
+      - 'signal SIGKILL'
+      - 'exited on signal 9 '
     message: A process was killed, which is what the kernel does when the host is out of memory
     fix: look for the OOM killer in `dmesg -T`, and give the container or the job more RAM
     source: https://github.com/sgl-project/sglang/blob/v1.0.1/python/sglang/srt/entrypoints/engine.py

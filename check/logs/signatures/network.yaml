@@ -137,7 +137,9 @@ signatures:
     fix: >
       run again with NCCL_DEBUG=INFO, and check that log; in a container, first check that /dev/shm is large enough and
       that it has IPC_LOCK; also check that the driver is new enough for the CUDA that NCCL was built with
-    source: [https://docs.vllm.ai/en/latest/usage/troubleshooting.html, https://github.com/vllm-project/vllm/issues/7201]
+    source:
+      - https://docs.vllm.ai/en/latest/usage/troubleshooting.html
+      - https://github.com/vllm-project/vllm/issues/7201
 
   - id: nccl-warning
     role: warning

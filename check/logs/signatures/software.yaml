@@ -187,3 +187,27 @@ signatures:
     lines: 'Could not load .{0,200}TensileLibrary'
     message: hipBLASLt could not load its kernels, which happens at the limit of open files
     source: https://github.com/ROCm/Tensile/pull/1575
+
+  - hazard: vllm-two-gpu-lists
+    role: cause
+    lines: 'Inconsistent GPU visibility env vars'
+    message: HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES differ
+    source: https://github.com/vllm-project/vllm/blob/main/vllm/platforms/rocm.py
+
+  - hazard: hip-past-rocr
+    role: cause
+    lines: 'HIP_VISIBLE_DEVICES contains more devices than ROCR_VISIBLE_DEVICES'
+    message: HIP_VISIBLE_DEVICES lists more GPUs than ROCR_VISIBLE_DEVICES
+    source: https://github.com/pytorch/pytorch/blob/main/torch/cuda/__init__.py
+
+  - hazard: gaudi-lazy-collectives
+    role: cause
+    lines: 'collective nonSFG is not supported during hpu graph capturing'
+    message: Only lazy collectives can be captured in an HPU graph
+    source: https://github.com/HabanaAI/vllm-fork/issues/495
+
+  - hazard: oneccl-no-provider
+    role: cause
+    lines: 'failed to initialize ATL'
+    message: oneCCL found no libfabric provider for its transport
+    source: https://github.com/intel/ipex-llm/issues/11877

@@ -103,3 +103,7 @@ cpu-wait-timed-out: ["RuntimeError: [unbound_buffer.cc:81] Timed out waiting 180
 watchdog-stuck: ["[rank6]:[F1019 01:14:03.1 ProcessGroupNCCL.cpp:1224] ProcessGroupNCCL's watchdog got stuck for 600 seconds"]
 waiting-for-ray: ["INFO 03-02 10:00:00 [ray_utils.py:9] Waiting for creating a placement group of specs for 70 seconds."]
 health-check-failed: ["[2026-01-02 10:00:00] Health check failed. Server couldn't get a response from detokenizer for last 20 seconds."]
+vllm-two-gpu-lists: ["ValueError: Inconsistent GPU visibility env vars: HIP_VISIBLE_DEVICES='0' vs CUDA_VISIBLE_DEVICES='1'."]
+hip-past-rocr: ["RuntimeError: HIP_VISIBLE_DEVICES contains more devices than ROCR_VISIBLE_DEVICES"]
+gaudi-lazy-collectives: ["RuntimeError: collective nonSFG is not supported during hpu graph capturing"]
+oneccl-no-provider: ["RuntimeError: oneCCL: atl_ofi_comm.cpp:232 init_transport: EXCEPTION: failed to initialize ATL"]
