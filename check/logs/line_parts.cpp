@@ -46,7 +46,8 @@ struct PrefixForm {
 };
 
 constexpr const char* vllm_logger =
-    R"((?<level>DEBUG|INFO|WARNING|ERROR|CRITICAL) \d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,9})? \[?[\w./-]{1,200}:\d{1,6}\] ?)";
+    R"((?<level>DEBUG|INFO|WARNING|ERROR|CRITICAL) \d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,9})? )"
+    R"(\[?[\w./-]{1,200}:\d{1,6}\] ?)";
 constexpr const char* process_label =
     R"(\((?:(?<name>[A-Za-z_][\w:.# =-]{0,100}?) )?pid=(?<pid>\d{1,10})(?:, ip=(?<ip>[\w.:]{1,45}))?\) ?)";
 constexpr const char* sglang_logger = R"(\[(?:(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d(?:[.,]\d{1,6})? ?|(?=[DPT]P\d)))"
@@ -128,9 +129,9 @@ const std::vector<PrefixForm>& prefix_forms() {
             R"((?:[\w.-]{1,255} )?[\w.@/()-]{1,255}\[\d{1,10}\]: ?|\d{4}-\d\d-\d\dT\S{8,30} (?:std(?:out|err) [FP] )?)",
             nothing),
         // A progress bar has no line break, so the next line is glued to it.
-        form(
-            R"([^|\[(]{0,100}(?:\([\w, -]{1,60}\))?[^|\[(]{0,40}\|(?:[^|]{0,250}\|)? [\d.\w/]{1,40} \[[^\]]{1,60}\] {0,8}(?=\S))",
-            nothing)};
+        form(R"([^|\[(]{0,100}(?:\([\w, -]{1,60}\))?[^|\[(]{0,40}\|(?:[^|]{0,250}\|)? )"
+             R"([\d.\w/]{1,40} \[[^\]]{1,60}\] {0,8}(?=\S))",
+             nothing)};
     return forms;
 }
 
@@ -166,7 +167,8 @@ LineParts parts_of(std::string_view line, LineParts outer) {
     // Collectors of logs have more prefixes than can be listed, but an engine's own shows where theirs ends.
     static const Regex engines_own(
         R"(\((?:\w[\w =]{0,60} )pid=\d{1,10}(?:, ip=[\w.:]{1,45})?\) |(?:DEBUG|INFO|WARNING|ERROR) \d\d-\d\d \d\d:|)"
-        R"(\[\d{4}-\d\d-\d\d [\d:.]{8,15}(?: [A-Z_]{2,10}\d{1,5}){1,8}\]|\[TRT-LLM\] |\[TensorRT-LLM\]\[|\[rank\d{1,5}\]:)");
+        R"(\[\d{4}-\d\d-\d\d [\d:.]{8,15}(?: [A-Z_]{2,10}\d{1,5}){1,8}\]|)"
+        R"(\[TRT-LLM\] |\[TensorRT-LLM\]\[|\[rank\d{1,5}\]:)");
     const std::string_view front = line.substr(0, longest_prefixes);
     LineParts parts = std::move(outer);
     parts.level = LogLevel::raw;

@@ -46,7 +46,8 @@ bool is_ended_by_timeout(const WeighedRun& ended, const WeighedRun& run) {
 
 bool explains_more(const WeighedRun& one, const WeighedRun& other) {
     if (is_ended_by_timeout(one, other) || is_ended_by_timeout(other, one)) return one.weight() == Weight::timeout;
-    if (one.weight() != other.weight() || one.events.empty()) return one.weight() < other.weight();
+    if (one.weight() != other.weight() || one.weight() == Weight::insignificant)
+        return one.weight() < other.weight();
     const WeighedEvent& first = one.events.front();
     const WeighedEvent& second = other.events.front();
     if (first.is_fatal != second.is_fatal) return first.is_fatal;

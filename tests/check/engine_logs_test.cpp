@@ -364,6 +364,17 @@ TEST_CASE("across a folder's files the earliest error comes first, and scripts b
     CHECK(outcome_of(check_records(hung.path(), {}, {})) == "deadlock 1");
 }
 
+TEST_CASE("a healthy server's files are read in any order when only one has a harmless error") {
+    const std::string quiet = vllm_launch() + server_is_up;
+    const std::string with_lost_client = quiet + vllm_says("APIServer pid=1", "ERROR", peer_closed);
+    for (const bool is_quiet_first : {true, false}) {
+        const ScratchFolder folder;
+        folder.write("a.log", is_quiet_first ? quiet : with_lost_client);
+        folder.write("b.log", is_quiet_first ? with_lost_client : quiet);
+        CHECK(summary_of(check_records(folder.path(), {}, {})) == "unknown: log-shows-no-fault");
+    }
+}
+
 TEST_CASE("the text, the JSON and the page give the first error and the steps, and the log's words stay text") {
     const ScratchFolder folder;
     const std::string log = folder.write(

@@ -130,7 +130,7 @@ signatures:
       - 'signal SIGBUS'
     message: A process died of a bus error, as it does when /dev/shm is full
     fix: start the container with --ipc=host, or with a larger --shm-size
-    source: https://github.com/NVIDIA/nccl/blob/master/docs/userguide/source/troubleshooting/runtime_and_mpi_issues.rst
+    source: https://github.com/NVIDIA/TensorRT-LLM/issues/674
 
   - id: host-out-of-memory
     role: cause

@@ -185,7 +185,7 @@ signatures:
   - hazard: hipblaslt-open-files
     role: cause
     lines: 'Could not load .{0,200}TensileLibrary'
-    message: hipBLASLt could not load its kernels, which happens at the limit of open files
+    message: hipBLASLt could not load its kernels, because of the limit of open files or because it has none for this GPU
     source: https://github.com/ROCm/Tensile/pull/1575
 
   - hazard: vllm-two-gpu-lists
