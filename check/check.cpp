@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/deployments/check_hand_over.hpp"
 #include "deployment/engine_refusals.hpp"
 #include "deployment/hosts.hpp"
 
@@ -54,6 +55,15 @@ void put_errors_first(std::vector<Finding>& findings) {
                           [](const Finding& finding) { return finding.severity == Severity::error; });
 }
 
+void add_hand_over(const Exploration& hand_over, Exploration& both) {
+    if (hand_over.verdict > both.verdict) both.explanation = hand_over.explanation;
+    both.verdict = std::max(both.verdict, hand_over.verdict);
+    both.states += hand_over.states;
+    append(both.explored, hand_over.explored);
+    append(both.findings, hand_over.findings);
+    put_errors_first(both.findings);
+}
+
 }  // namespace
 
 CheckOptions check_options(const Settings& settings) {
@@ -90,7 +100,9 @@ DeploymentCheck check_deployment(const Deployment& deployment, const CheckOption
     for (const std::string& line : prefill.exploration.explored) both.explored.push_back("Prefill pool: " + line);
     for (const std::string& line : decode.exploration.explored) both.explored.push_back("Decode pool: " + line);
     both.assumptions.emplace_back(
-        "The pools share no collective, so each is explored alone, and its ranks count from 0.");
+        "The pools share no collective, so each one's ranks are explored alone, and count from 0.");
+    if (both.verdict <= Verdict::unknown && deployment.starts())
+        add_hand_over(check_hand_over(deployment, options.search), both);
     return check;
 }
 

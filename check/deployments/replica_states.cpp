@@ -40,23 +40,4 @@ const ReplicaStates::Outcome& ReplicaStates::after(int state, int replica, const
     return outcome->second;
 }
 
-int ReplicaStates::number_of(const FrontEnd& front_end) {
-    // Equality decides. The outline only keeps the comparisons few, so it may leave things out.
-    Fingerprint outline;
-    outline.add(front_end.op(), front_end.batches_in_flight(), front_end.scheduler().free_blocks(),
-                front_end.scheduler().has_waiting());
-    for (const Batch& batch : front_end.queue()) {
-        outline.add(batch.header.tokens, &batch == &front_end.oldest());
-        for (const BatchEntry& entry : batch.entries) outline.add(entry.slot, entry.position, entry.tokens);
-    }
-    for (const Sequence& sequence : front_end.scheduler().sequences()) {
-        outline.add(sequence.request.id, sequence.computed_tokens, sequence.generated_tokens, sequence.has_ended);
-        for (const BlockId block : sequence.table.blocks) outline.add(block);
-    }
-    for (auto [known, end] = front_ends_.equal_range(outline); known != end; ++known) {
-        if (known->second.first == front_end) return known->second.second;
-    }
-    return front_ends_.emplace(outline, std::pair(front_end, front_ends_.size()))->second.second;
-}
-
 }  // namespace rankcast

@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
+#include "check/deployments/front_end_states.hpp"
 #include "check/deployments/replica_workers.hpp"
-#include "engine/core/front_end.hpp"
 
 namespace rankcast {
 
@@ -34,8 +34,7 @@ public:
     /// The ranks that get such a call from the front end of `replica`.
     std::vector<int> callees(int replica, Call::Kind kind) const;
 
-    /// The same number for front ends that are equal.
-    int number_of(const FrontEnd& front_end);
+    int number_of(const FrontEnd& front_end) { return front_ends_.number_of(front_end); }
 
 private:
     Assignment assignment_;
@@ -46,7 +45,7 @@ private:
     std::deque<ReplicaWorkers> states_;
     std::map<Fingerprint, int> numbers_;
     std::map<std::array<int, 8>, Outcome> outcomes_;
-    std::multimap<Fingerprint, std::pair<FrontEnd, int>> front_ends_;
+    FrontEndStates front_ends_;
 };
 
 }  // namespace rankcast

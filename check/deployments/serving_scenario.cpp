@@ -75,6 +75,26 @@ ServingScenario small_scenario(const SchedulerConfig& given, const Layout& layou
     return scenario;
 }
 
+PoolsScenario small_pools_scenario(const SchedulerConfig& prefill, const SchedulerConfig& decode,
+                                   KvRelease release) {
+    using enum ClientMessage::Kind;
+    PoolsScenario scenario{shrunk(prefill),
+                           shrunk(decode),
+                           {long_request, rival_request, brief_request},
+                           {{request, long_request.id},
+                            {request, rival_request.id},
+                            {request, brief_request.id},
+                            {abort, rival_request.id}},
+                           release};
+    if (prefill.caches_prefixes || decode.caches_prefixes)
+        share_a_block(scenario.requests[long_request.id], scenario.requests[brief_request.id]);
+    scenario.prefill.kv_blocks = prefill.unused_blocks + scenario.prefill.peak_blocks(long_request.prompt_tokens);
+    scenario.decode.kv_blocks = decode.unused_blocks + scenario.decode.peak_blocks(long_request);
+    // Nothing here would end a load from host memory.
+    scenario.prefill.host_blocks = 0;
+    return scenario;
+}
+
 std::string describe_small_scenario(const ServingScenario& scenario) {
     const SchedulerConfig& scheduler = scenario.scheduler;
     std::string features =

@@ -36,4 +36,17 @@ ServingScenario small_scenario(const SchedulerConfig& given, const Layout& layou
 
 std::string describe_small_scenario(const ServingScenario& scenario);
 
+/// What a prefill replica and a decode replica are asked to serve together.
+struct PoolsScenario {
+    SchedulerConfig prefill;
+    SchedulerConfig decode;
+    std::vector<Request> requests;  ///< by id
+    std::vector<ClientMessage> messages;
+    KvRelease release = KvRelease::always;
+};
+
+/// The same requests, with each KV cache shrunk until the longest fills it.
+PoolsScenario small_pools_scenario(const SchedulerConfig& prefill, const SchedulerConfig& decode,
+                                   KvRelease release);
+
 }  // namespace rankcast

@@ -52,6 +52,10 @@ inline constexpr std::array<std::string_view, 2> stream_consumers_names{"all", "
 enum class DummyPasses { always, without_requests, never };
 inline constexpr std::array<std::string_view, 3> dummy_passes_names{"always", "without-requests", "never"};
 
+/// When a prefill replica is told that it may free a request's KV cache.
+enum class KvRelease { always, unless_aborted, never };
+inline constexpr std::array<std::string_view, 3> kv_release_names{"always", "unless-aborted", "never"};
+
 /// Where the layers go that are left over when the stages have equal shares: one each from the second-last stage
 /// backwards, since the last has the output head; one each to the last stages, or to the first; or all to the last.
 enum class SpareLayers { before_last, last_stages, first_stages, last_stage };
@@ -85,11 +89,12 @@ struct Assignment {
     /// Nothing forces this table to agree with `roles`.
     std::vector<int> driven_ranks;
     std::optional<DummyPasses> coupling;  ///< for the front ends, if replicas are coupled
+    int first_rank = 0;                   ///< of its pool, where two pools' ranks are numbered together
 
     bool is_driven(int rank) const;
     /// Whether the ranks that are driven are just those that believe themselves drivers.
     bool has_right_drivers() const;
-    int global_rank(int replica, int rank) const { return replica * layout.replica_ranks() + rank; }
+    int global_rank(int replica, int rank) const { return first_rank + replica * layout.replica_ranks() + rank; }
 };
 
 /// Reads `0,1,3,2`, which must hold each rank once.

@@ -46,6 +46,11 @@ public:
     int running_count() const { return static_cast<int>(queues_.running().size()); }
     int waiting_count() const { return static_cast<int>(queues_.waiting().size()); }
     bool awaits_transfers() const { return queues_.awaits_transfers(); }
+    int transfer_count() const { return static_cast<int>(queues_.slots_in_transfer().size()); }
+    /// Of a request whose KV is kept for another replica, or is awaited from one.
+    const Sequence& sequence_in_transfer(RequestId id) const {
+        return sequence(queues_.slots_in_transfer().at(id));
+    }
     /// How much of the request's prompt would not have to be computed, were it admitted now, or once the
     /// running sequences had decoded `more_steps`. Those must have no drafts, and give no blocks back.
     int cached_tokens(const Request& request, int more_steps = 0) const;

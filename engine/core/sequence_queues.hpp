@@ -80,6 +80,7 @@ public:
     }
     bool has_unfinished_prompt() const { return !running_.empty() && slots_[running_.back()].is_prefilling; }
     bool awaits_transfers() const { return !in_transfer_.empty(); }
+    const std::map<RequestId, int>& slots_in_transfer() const { return in_transfer_; }
     const Sequence& sequence(int slot) const { return slots_[slot]; }
     std::span<const Sequence> sequences() const { return slots_; }
     const SchedulerConfig& config() const { return config_; }

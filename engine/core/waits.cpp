@@ -11,10 +11,14 @@
 namespace rankcast {
 namespace {
 
+std::string rank_list(std::vector<int> global_ranks) {
+    std::sort(global_ranks.begin(), global_ranks.end());
+    return (global_ranks.size() == 1 ? "rank " : "ranks ") + number_ranges(global_ranks);
+}
+
 std::string rank_list(std::vector<int> ranks, const Assignment& assignment, int replica) {
     for (int& rank : ranks) rank = assignment.global_rank(replica, rank);
-    std::sort(ranks.begin(), ranks.end());
-    return (ranks.size() == 1 ? "rank " : "ranks ") + number_ranges(ranks);
+    return rank_list(std::move(ranks));
 }
 
 std::vector<int> ranks_awaited(int rank, const std::vector<RankState>& ranks, const Layout& layout) {
@@ -144,7 +148,7 @@ std::vector<int> find_culprits(const Standstill& standstill, const Assignment& a
 
 Finding explain_hang(const Standstill& standstill, const Assignment& assignment) {
     const std::vector<int> culprits = find_culprits(standstill, assignment);
-    const std::string blame = culprits.empty() ? "" : " because of " + rank_list(culprits, assignment, 0);
+    const std::string blame = culprits.empty() ? "" : " because of " + rank_list(culprits);
     Finding finding{"deadlock",
                     Severity::error,
                     fmt::format("No rank can go on{}.", blame),
@@ -160,7 +164,7 @@ Finding explain_missing_tokens(const Assignment& assignment) {
     return {"result-from-wrong-rank", Severity::error,
             fmt::format("The front end reads the sampled tokens from its last driver, rank {} of stage {}, but "
                         "that rank returned none",
-                        last, assignment.roles[last].stage),
+                        assignment.global_rank(0, last), assignment.roles[last].stage),
             assignment.roles[last].pulls_stream
                 ? "choose stage drivers by rank (--driver-selection by-rank)"
                 : "iterate the stream on every rank and print on one (--stream-consumers all)"};

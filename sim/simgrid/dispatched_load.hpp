@@ -30,7 +30,8 @@ public:
         const auto ended = std::ranges::count(deliveries, true, &Delivery::is_last);
         unfinished_ -= ended;
         if (ended == 0 || dispatcher.is_closed()) return;
-        if (unfinished_ == 0 || gives_up_()) return dispatcher.close();
+        if (unfinished_ == 0) return dispatcher.drain();
+        if (gives_up_()) return dispatcher.close();
         if (!sends_after_answers_) return;
         send_due(dispatcher, times.last_end_s());
         has_free_connection_.signal();

@@ -15,13 +15,13 @@ Dispatcher::Dispatcher(Platform& platform, const Deployment& deployment, Request
     for (const Deployment* pool : deployment.pools()) {
         const Routing routing = pool->setup->settings[setting::routing];
         const bool has_no_cache = routing == Routing::cache_aware && !pool->setup->caches_prefixes();
-        pools_.push_back(
-            {pool->layout, {has_no_cache ? Routing::least_loaded : routing, pool->layout.dp, sender.is_endless()}});
+        pools_.push_back({{has_no_cache ? Routing::least_loaded : routing, pool->layout, sender.is_endless()}});
         for (int replica = 0; replica < pool->layout.dp; ++replica)
             pools_.back().inboxes.emplace_back(*this, pool != &deployment, replica);
     }
     platform.add_helper(deployment.replicas.front().gpus.front(), [this] { sender_.send_all(*this); });
     if (!deployment.prefill) return;
+    hand_over_.emplace(deployment.setup->settings[setting::kv_release]);
     for (Inbox& reader : pools_.back().inboxes) {
         for (int holder = 0; holder < deployment.prefill->layout.dp; ++holder)
             platform.add_routes(
@@ -56,81 +56,104 @@ std::vector<const FrontEndHost*> Dispatcher::hosts() const {
 }
 
 void Dispatcher::admit(const Request& request, double now_s) {
-    Request first_part = request;
-    if (pools_.size() > 1) {
-        first_part.pool_role = PoolRole::prefill;
-        first_part.output_tokens = 1;
-    }
-    route(pools_.front(), open_[request.id] = {request}, first_part, now_s);
+    PoolOfInboxes& pool = pools_.front();
+    if (!hand_over_) return pool.inboxes[pool.route(request)].tokenise(request, now_s);
+    carry_out(hand_over_->begin(request, [&](const Request& part) { return pool.route(part); }), now_s);
 }
 
 void Dispatcher::abort(RequestId request) {
-    const auto open = open_.extract(request);
-    if (!open) return;
-    leave_replica(open.mapped());
-    for (Inbox* inbox : {open.mapped().inbox, open.mapped().kv_holder}) {
-        if (inbox == nullptr) continue;
-        std::erase_if(inbox->queued, [&](const auto& queued) { return queued.second.id == request; });
-        inbox->aborts.push_back(request);
-        inbox->wake_up->signal();
+    for (PoolOfInboxes& pool : pools_) {
+        const std::optional<int> replica = pool.router.take_back(request);
+        if (replica && !hand_over_) pool.inboxes[*replica].abort(request);
     }
+    if (hand_over_) carry_out(hand_over_->abort(request), Platform::now_s());
 }
 
-void Dispatcher::leave_replica(const OpenRequest& open) {
-    PoolOfInboxes& pool = open.inbox->prefills ? pools_.front() : pools_.back();
-    pool.router.finish(pool.layout.turn_of(open.inbox->replica), open.request);
+int Dispatcher::PoolOfInboxes::route(const Request& request) {
+    return router.assign(request, [&](int replica) { return inboxes[replica].host->cached_tokens(request); });
 }
 
-void Dispatcher::route(PoolOfInboxes& pool, OpenRequest& open, const Request& request, double now_s) {
-    const auto in_turn = [&](int turn) -> Inbox& { return pool.inboxes[pool.layout.replica_in_turn(turn)]; };
-    Inbox& inbox =
-        in_turn(pool.router.route(request, [&](int turn) { return in_turn(turn).host->cached_tokens(request); }));
-    open.kv_holder = std::exchange(open.inbox, &inbox);
-    if (request.pool_role == PoolRole::decode && pools_.size() > 1) {
-        inbox.queued.emplace_back(now_s + hand_over_s_, request);
-    } else {
-        inbox.tokeniser_free_at_s =
-            std::max(now_s, inbox.tokeniser_free_at_s) + intake_.token_s * request.prompt_tokens;
-        inbox.queued.emplace_back(inbox.tokeniser_free_at_s + intake_.request_s, request);
+void Dispatcher::carry_out(const HandOver::Orders& orders, double now_s) {
+    for (const HandOverOrder& order : orders) {
+        Inbox& inbox =
+            order.is_for_holder() ? pools_.front().inboxes[order.holder] : pools_.back().inboxes[order.reader];
+        switch (order.op) {
+            case HandOverOp::prefill:
+                inbox.tokenise(order.request, now_s);
+                break;
+            case HandOverOp::reserve:
+                inbox.queue(order.request, now_s + hand_over_s_);
+                break;
+            case HandOverOp::read:
+                inbox.kv_requests.push_back({now_s, order});
+                inbox.has_kv_request.signal();
+                break;
+            case HandOverOp::release:
+            case HandOverOp::decode:
+                inbox.transferred.push_back(order.request.id);
+                inbox.wake_up->signal();
+                break;
+            case HandOverOp::abort_holder:
+            case HandOverOp::abort_reader:
+                inbox.abort(order.request.id);
+                break;
+        }
     }
-    if (inbox.queued.size() == 1) inbox.wake_up->signal();
 }
 
 /// A replica reads one request's KV at a time, over all its ranks' links at once.
 void Dispatcher::read_kv(Inbox& reader) {
     for (double busy_s = 0;;) {
         reader.has_kv_request.wait();
-        const auto [asked_s, request, holding_replica] = reader.kv_requests.front();
+        const auto [asked_s, read] = reader.kv_requests.front();
         reader.kv_requests.pop_front();
-        Inbox& holder = pools_.front().inboxes[holding_replica];
-        const TrafficCost& route = reader.kv_routes[holder.replica];
+        const TrafficCost& route = reader.kv_routes[read.holder];
         const std::vector<Flow>& flows = route.traffic().flows;
-        const Transfer transfer = route.one_way(request.blocks, request.blocks * flows.front().share);
+        const Transfer transfer = route.one_way(read.blocks, read.blocks * flows.front().share);
         const double start_s = std::max(Platform::now_s(), asked_s);
         platform_.note_kv_transfer(route.traffic(), true);
         Platform::sleep_until(start_s + transfer.latency_s);
-        if (request.blocks > 0) platform_.play(route, flows, transfer.wire_s);
+        if (read.blocks > 0) platform_.play(route, flows, transfer.wire_s);
         platform_.note_kv_transfer(route.traffic(), false);
 
         busy_s += Platform::now_s() - start_s;
         account_.longest_busy_s = std::max(account_.longest_busy_s, busy_s);
         account_.waited_s += Platform::now_s() - asked_s;
         ++account_.transfers;
-        for (const Flow& flow : flows) account_.bytes += flow.share * request.blocks;
+        for (const Flow& flow : flows) account_.bytes += flow.share * read.blocks;
         for (const auto& [link, share] : route.traffic().shares)
             account_.bytes_by_link[link] += transfer.wire_s * route.demand_bytes_per_s(link);
-        for (Inbox* end : {&holder, &reader}) {
-            end->transferred.push_back(request.request);
-            end->wake_up->signal();
-        }
+        carry_out(hand_over_->finish_read(read.request.id), Platform::now_s());
     }
 }
 
 void Dispatcher::close() {
+    aborts_all_ = true;
+    drain();
+}
+
+void Dispatcher::drain() {
     is_closed_ = true;
     for (PoolOfInboxes& pool : pools_) {
         for (Inbox& inbox : pool.inboxes) inbox.wake_up->signal();
     }
+}
+
+void Dispatcher::Inbox::tokenise(const Request& request, double now_s) {
+    const Intake& intake = dispatcher.intake_;
+    tokeniser_free_at_s = std::max(now_s, tokeniser_free_at_s) + intake.token_s * request.prompt_tokens;
+    queue(request, tokeniser_free_at_s + intake.request_s);
+}
+
+void Dispatcher::Inbox::queue(const Request& request, double due_s) {
+    queued.emplace_back(due_s, request);
+    if (queued.size() == 1) wake_up->signal();
+}
+
+void Dispatcher::Inbox::abort(RequestId request) {
+    std::erase_if(queued, [&](const auto& waiting) { return waiting.second.id == request; });
+    aborts.push_back(request);
+    wake_up->signal();
 }
 
 double Dispatcher::Inbox::next_news_s() const {
@@ -149,31 +172,27 @@ Completion Dispatcher::Inbox::hear(double now_s) {
     return {.arrivals = heard_arrivals,
             .aborts = heard_aborts,
             .closes = has_closed,
-            .aborts_all = has_closed,
+            .aborts_all = dispatcher.aborts_all_,
             .transferred = heard_transfers};
 }
 
 void Dispatcher::Inbox::receive(std::span<const Delivery> deliveries, const StepTimes& times) {
+    PoolRouter& router = (prefills ? dispatcher.pools_.front() : dispatcher.pools_.back()).router;
+    const auto choose_reader = [&](const Request& part) { return dispatcher.pools_.back().route(part); };
+    std::optional<HandOver>& hand_over = dispatcher.hand_over_;
     for (const Delivery& delivery : deliveries) {
-        const auto open = delivery.is_last ? dispatcher.open_.find(delivery.request) : dispatcher.open_.end();
-        if (open == dispatcher.open_.end()) continue;
-        dispatcher.leave_replica(open->second);
-        if (!prefills) {
-            dispatcher.open_.erase(open);
-            continue;
+        if (!delivery.is_last || !router.take_back(delivery.request) || !hand_over) continue;
+        if (prefills) {
+            dispatcher.carry_out(hand_over->finish_prefill(delivery.request, choose_reader), times.last_end_s());
+        } else {
+            hand_over->finish_decode(delivery.request);
         }
-        Request rest = open->second.request;
-        rest.pool_role = PoolRole::decode;
-        dispatcher.route(dispatcher.pools_.back(), open->second, rest, times.last_end_s());
     }
     if (!prefills) dispatcher.sender_.receive(dispatcher, replica, deliveries, times);
 }
 
 void Dispatcher::Inbox::send_kv(const KvRequest& request, double time_s) {
-    const auto open = dispatcher.open_.find(request.request);
-    if (open == dispatcher.open_.end()) return;
-    kv_requests.push_back({time_s, request, open->second.kv_holder->replica});
-    has_kv_request.signal();
+    if (dispatcher.hand_over_) dispatcher.carry_out(dispatcher.hand_over_->note_room(request), time_s);
 }
 
 }  // namespace rankcast

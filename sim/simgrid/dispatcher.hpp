@@ -2,11 +2,11 @@
 
 #include <deque>
 #include <set>
-#include <unordered_map>
 #include <vector>
 
 #include "deployment/deployment.hpp"
-#include "engine/core/routing.hpp"
+#include "engine/core/hand_over.hpp"
+#include "engine/core/pool_router.hpp"
 #include "sim/simgrid/accounts.hpp"
 #include "sim/simgrid/clients.hpp"
 #include "sim/simgrid/front_end_host.hpp"
@@ -30,7 +30,7 @@ public:
 };
 
 /// The proxy in front of the replicas, for when a request's way cannot be settled beforehand. It routes by the
-/// replicas' present state, passes requests from the prefill pool to the decode pool, and moves their KV as flows.
+/// replicas' present state. Between two pools it carries out the orders of a `HandOver`, and moves KV as flows.
 class Dispatcher {
 public:
     Dispatcher(Platform& platform, const Deployment& deployment, RequestSender& sender, Intake intake);
@@ -41,6 +41,8 @@ public:
     void abort(RequestId request);
     /// Aborts whatever is left, and lets the replicas stop.
     void close();
+    /// Every request has ended. Each replica stops once it has let go of them all.
+    void drain();
     bool is_closed() const { return is_closed_; }
     /// The replicas that decode come first.
     std::vector<const FrontEndHost*> hosts() const;
@@ -57,8 +59,7 @@ public:
 private:
     struct KvRead {
         double asked_s = 0;
-        KvRequest request;
-        int holder = 0;
+        HandOverOrder order;
     };
 
     struct Inbox final : Clients {
@@ -70,6 +71,10 @@ private:
         Completion hear(double now_s) override;
         void receive(std::span<const Delivery> deliveries, const StepTimes& times) override;
         void send_kv(const KvRequest& request, double time_s) override;
+
+        void tokenise(const Request& request, double now_s);
+        void queue(const Request& request, double due_s);
+        void abort(RequestId request);
 
         Dispatcher& dispatcher;
         bool prefills;
@@ -91,19 +96,13 @@ private:
     };
 
     struct PoolOfInboxes {
-        Layout layout;
-        Router router;  ///< which numbers the replicas by their turns
+        PoolRouter router;
         std::deque<Inbox> inboxes;
+
+        int route(const Request& request);
     };
 
-    struct OpenRequest {
-        Request request;
-        Inbox* inbox = nullptr;      ///< of the replica that is to run it next
-        Inbox* kv_holder = nullptr;  ///< of the one that has computed its prompt, in another pool
-    };
-
-    void route(PoolOfInboxes& pool, OpenRequest& open, const Request& request, double now_s);
-    void leave_replica(const OpenRequest& open);
+    void carry_out(const HandOver::Orders& orders, double now_s);
     void read_kv(Inbox& reader);
 
     Platform& platform_;
@@ -111,8 +110,9 @@ private:
     Intake intake_;
     double hand_over_s_;
     std::deque<PoolOfInboxes> pools_;
-    std::unordered_map<RequestId, OpenRequest> open_;
+    std::optional<HandOver> hand_over_;  ///< with two pools
     bool is_closed_ = false;
+    bool aborts_all_ = false;
     KvTransferAccount account_;
 };
 

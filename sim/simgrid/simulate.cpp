@@ -97,6 +97,15 @@ void start_pool(PoolRun& pool, int number, Dispatcher* dispatcher, Platform& pla
     for (DpGroupRun& dp_group : pool.dp_groups) (by_stage ? add_stage_actors : add_rank_actors)(platform, dp_group);
 }
 
+std::vector<const Scheduler*> schedulers_of(const PoolRun& pool) {
+    std::vector<const Scheduler*> schedulers;
+    for (const DpGroupRun& dp_group : pool.dp_groups) {
+        for (const ReplicaRun& replica : dp_group.replicas)
+            schedulers.push_back(&replica.host.front_end().scheduler());
+    }
+    return schedulers;
+}
+
 void explain_stop(const std::deque<PoolRun>& pools, Simulation& result) {
     // Behind a dispatcher, healthy DP groups are left waiting for requests.
     const auto is_stuck = [](const ReplicaRun& run) {
@@ -121,7 +130,11 @@ void explain_stop(const std::deque<PoolRun>& pools, Simulation& result) {
             return;
         }
     }
-    throw std::logic_error("SimGrid reported a deadlock, but no rank is stuck");
+    if (pools.size() == 1) throw std::logic_error("SimGrid reported a deadlock, but no rank is stuck");
+    result.verdict = Verdict::deadlock;
+    result.findings.push_back(
+        explain_stalled_pools(schedulers_of(pools.front()), schedulers_of(pools.back()),
+                              pools.back().context.deployment.setup->settings[setting::kv_release]));
 }
 
 PoolAccount close_accounts(PoolRun& pool) {

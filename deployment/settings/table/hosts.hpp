@@ -21,6 +21,10 @@ inline const auto dummy_passes = declare(choice<DummyPasses>("WHEN", dummy_passe
     .name = "dummy-passes", .section = section::hosts, .commands = commands::checking + Commands{Command::run},
     .help = "when an idle DP rank runs a dummy batch for the others' experts", .default_text = "always",
     .per_pool = true});
+inline const auto kv_release = declare(choice<KvRelease>("WHEN", kv_release_names), {
+    .name = "kv-release", .section = section::hosts,
+    .commands = {Command::simulate, Command::check, Command::run, Command::serve},
+    .help = "when the decode pool tells the prefill pool to free a request's KV cache", .default_text = "always"});
 inline const auto node_env = declare(parsed_by<parse_node_variable>("N:K=V"), {
     .name = "node-env", .section = section::hosts, .commands = commands::checking,
     .help = "a variable on one node, counting from 0", .repeats = true});
