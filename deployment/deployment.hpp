@@ -68,6 +68,9 @@ struct Pool {
 /// one with the larger replicas chooses first, so that those stay within nodes. `load` may be null.
 Deployment deploy_pools(const Pool& prefill, const Pool& decode, const Load* load);
 
+/// One deployment of two pools that have been placed.
+Deployment joined_pools(Deployment prefill, Deployment decode);
+
 /// Says in each message which pool it is about.
 std::vector<Finding> of_pool(PoolRole pool_role, std::vector<Finding> findings);
 

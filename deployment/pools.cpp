@@ -52,14 +52,16 @@ Deployment deploy_pools(const Pool& prefill, const Pool& decode, const Load* loa
     };
     Deployment first = place(decode_chooses_first);
     Deployment second = place(!decode_chooses_first);
-    Deployment deployment = std::move(decode_chooses_first ? first : second);
-    Deployment& prompts = decode_chooses_first ? second : first;
+    return decode_chooses_first ? joined_pools(std::move(second), std::move(first))
+                                : joined_pools(std::move(first), std::move(second));
+}
 
-    std::vector<Finding> findings = of_pool(PoolRole::prefill, std::exchange(prompts.findings, {}));
-    append(findings, of_pool(PoolRole::decode, deployment.findings));
-    deployment.findings = std::move(findings);
-    deployment.prefill = std::make_shared<const Deployment>(std::move(prompts));
-    return deployment;
+Deployment joined_pools(Deployment prefill, Deployment decode) {
+    std::vector<Finding> findings = of_pool(PoolRole::prefill, std::exchange(prefill.findings, {}));
+    append(findings, of_pool(PoolRole::decode, decode.findings));
+    decode.findings = std::move(findings);
+    decode.prefill = std::make_shared<const Deployment>(std::move(prefill));
+    return decode;
 }
 
 }  // namespace rankcast

@@ -56,14 +56,30 @@ Servers with_fitted_contexts(Servers servers) {
     return servers;
 }
 
+void refuse_shared_replicas(const Settings& settings) {
+    if (settings.find(setting::dp).value_or(1) > 1)
+        settings.refuse(setting::dp, "each pool has its own replicas",
+                        "give them with --prefill-replicas and --decode-replicas");
+}
+
+Deployment deploy_on_this_host(const Settings& settings, const Model& model, PoolRole role) {
+    const Layout layout = read_layout(settings);
+    const Field boundless_core{"1xCPU@900TiB"};
+    Cluster cluster = load_cluster({boundless_core, {}, Field{std::to_string(layout.gpus())}}).cluster;
+    const Settings with_engine =
+        settings.has(setting::engine) ? settings : settings.with(setting::engine, {"reference"});
+    Remarks unused;
+    Setup setup = setup_on(with_engine.with(setting::no_check, {"true"}), model, std::move(cluster), unused);
+    setup.role = role;
+    return deploy(std::make_shared<const Setup>(std::move(setup)), layout, no_load);
+}
+
 }  // namespace
 
 Servers read_servers(const Settings& settings, Remarks& remarks) {
     if (!settings.has_pools())
         return with_fitted_contexts({{read_setup(settings, remarks), read_layout(settings)}});
-    if (settings.find(setting::dp).value_or(1) > 1)
-        settings.refuse(setting::dp, "each pool has its own replicas",
-                        "give them with --prefill-replicas and --decode-replicas");
+    refuse_shared_replicas(settings);
     return with_fitted_contexts(
         {read_pool(settings, PoolRole::decode, remarks), read_pool(settings, PoolRole::prefill, remarks)});
 }
@@ -106,14 +122,10 @@ ResolvedDeployment resolve_deployment(const Settings& settings, LoadUse use) {
 }
 
 Deployment resolve_on_this_host(const Settings& settings, const Model& model) {
-    const Layout layout = read_layout(settings);
-    const Field boundless_core{"1xCPU@900TiB"};
-    Cluster cluster = load_cluster({boundless_core, {}, Field{std::to_string(layout.gpus())}}).cluster;
-    const Settings with_engine =
-        settings.has(setting::engine) ? settings : settings.with(setting::engine, {"reference"});
-    Remarks unused;
-    Setup setup = setup_on(with_engine.with(setting::no_check, {"true"}), model, std::move(cluster), unused);
-    return deploy(std::make_shared<const Setup>(std::move(setup)), layout, no_load);
+    if (!settings.has_pools()) return deploy_on_this_host(settings, model, PoolRole::whole);
+    refuse_shared_replicas(settings);
+    return joined_pools(deploy_on_this_host(settings.of_pool(PoolRole::prefill), model, PoolRole::prefill),
+                        deploy_on_this_host(settings.of_pool(PoolRole::decode), model, PoolRole::decode));
 }
 
 }  // namespace rankcast

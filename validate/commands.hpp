@@ -20,7 +20,8 @@ struct RunReport {
     Layout layout;
     RunResult result;
     Backend backend = Backend::cpu;
-    Shown shown = Shown::nothing;  ///< of each output, in the text
+    Shown shown = Shown::nothing;   ///< of each output, in the text
+    std::optional<Layout> prefill;  ///< with it, `layout` is the decode pool's
 };
 
 /// `rankcast run`: starts the real engine's ranks on this host. In a process that mpirun or Slurm started, it is

@@ -17,7 +17,8 @@ RunReport report_of(const Job& job, RunResult result) {
                         : !job.tokenizer                ? Shown::token_ids
                         : job.options.stream != nullptr ? Shown::streamed
                                                         : Shown::text;
-    return {job.model, job.layout(), std::move(result), job.options.backend, shown};
+    return {job.model,           job.layout(), std::move(result),
+            job.options.backend, shown,        job.prefill ? std::optional(job.prefill->layout()) : std::nullopt};
 }
 
 }  // namespace
@@ -28,11 +29,11 @@ std::optional<RunReport> run_command(const Settings& settings,
     const std::optional<int> ranks = launched_ranks();
     if (has_error(job.findings) && !is_first_launched_rank()) return std::nullopt;
     if (has_error(job.findings) || !ranks) return report_of(job, start_job(job, settings));
-    if (*ranks != job.layout().gpus()) {
+    if (*ranks != job.ranks()) {
         throw InputError(
-            "run",
-            fmt::format("{} were started, but the layout has {}", counted(*ranks, "rank"), job.layout().gpus()),
-            "start TP x PP x DP processes, or leave out mpirun");
+            "run", fmt::format("{} were started, but the layout has {}", counted(*ranks, "rank"), job.ranks()),
+            fmt::format("start TP x PP x DP processes{}, or leave out mpirun",
+                        job.prefill ? " for each pool" : ""));
     }
     serve_as_rank(job, [&](const RunResult& result) { report_as_rank(report_of(job, result)); });
 }

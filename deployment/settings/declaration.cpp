@@ -28,7 +28,7 @@ SettingId add_pool_form(const SettingRow& shared, const std::string& prefix) {
     // Only these can be told of two pools. `plan` finds its own.
     form.info.commands = {};
     for (const Command command :
-         {Command::simulate, Command::check, Command::serve, Command::calibrate, Command::validate}) {
+         {Command::simulate, Command::check, Command::run, Command::serve, Command::calibrate, Command::validate}) {
         if (shared.info.commands.contains(command)) form.info.commands = form.info.commands + Commands{command};
     }
     return add_row(std::move(form)).id;

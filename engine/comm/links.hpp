@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -43,9 +44,23 @@ public:
     /// A reduce-scatter: `part` gets the sum of this rank's `count` values in every member's `whole`.
     virtual void combine(const Buffer& whole, std::int64_t count, Buffer& part) = 0;
 
+    /// Over the experts' communicator, as is the next: tells each member how many rows it will get from this rank,
+    /// and returns how many each will send. They hold until the next call.
+    virtual std::span<const int> announce_rows(std::span<const int> sent_rows) = 0;
+    /// In both buffers, the members' rows follow each other with no gaps.
+    virtual void all_to_all(const Buffer& from, std::span<const int> sent_rows, Buffer& to,
+                            std::span<const int> received_rows, int width) = 0;
+
     /// To the next stage.
     virtual void send(const Buffer& values, std::int64_t offset, std::int64_t count) = 0;
     virtual void receive(Buffer& values, std::int64_t count) = 0;
+
+    /// Gives every rank of both pools the bytes that the first brought.
+    using ShareBytes = std::function<void(std::string& bytes)>;
+    /// Every rank of both pools must call it, before any calls the next two.
+    virtual void join_pools(int /*global_rank*/, int /*global_ranks*/, const ShareBytes& /*share*/) {}
+    virtual void send_kv(const Buffer& values, std::int64_t count, int global_rank) = 0;
+    virtual void receive_kv(Buffer& values, std::int64_t count, int global_rank) = 0;
 
     /// Throws `CommunicationError` if queued work has failed.
     virtual void poll() {}

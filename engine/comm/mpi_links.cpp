@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "engine/comm/mpi_calls.hpp"
 #include "engine/core/waits.hpp"
@@ -15,19 +16,38 @@ std::span<float> add_up(std::span<float> parts, std::int64_t count) {
     return sum;
 }
 
+/// Each member's values in a buffer that has them with no gaps.
+struct MemberValues {
+    void assign(std::span<const int> rows, int width) {
+        total = std::accumulate(rows.begin(), rows.end(), std::int64_t{0}) * width;
+        mpi_count(total);
+        counts.resize(rows.size());
+        starts.resize(rows.size());
+        std::ranges::transform(rows, counts.begin(), [&](int count) { return count * width; });
+        std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
+    }
+
+    std::vector<int> counts;
+    std::vector<int> starts;
+    std::int64_t total = 0;
+};
+
 /// Stages values through host memory, so that it serves any device.
 class MpiLinks final : public Links {
 public:
-    MpiLinks(const MpiWorld& world, const Layout& layout, Device& device)
+    MpiLinks(const MpiWorld& world, const Layout& layout, Device& device, int first_rank)
         : world_(world),
           device_(device),
           layout_(layout),
-          rank_in_replica_(world.rank() % layout.replica_ranks()),
-          dp_group_tokens_(layout.dp_group_replicas()) {
+          rank_in_pool_(world.rank() - first_rank),
+          rank_in_replica_(rank_in_pool_ % layout.replica_ranks()),
+          dp_group_tokens_(layout.dp_group_replicas()),
+          announced_rows_(layout.dp_group_replicas()) {
         for (int index = 0; index < communicator_count; ++index) {
-            const int first = members(static_cast<Communicator>(index)).first;
+            const int first = first_rank + members(static_cast<Communicator>(index)).first;
             check_mpi(MPI_Comm_split(MPI_COMM_WORLD, first, world.rank(), &communicators_.at(index)));
         }
+        check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &both_pools_));
     }
 
     void barrier(Communicator communicator) override { finish(MPI_Ibarrier(handle(communicator), &request_)); }
@@ -69,23 +89,57 @@ public:
         device_.upload(add_up(received, count), part, 0);
     }
 
-    /// A synchronous send, so that MPI's buffering cannot hide a hang that NCCL would show.
+    std::span<const int> announce_rows(std::span<const int> sent_rows) override {
+        finish(MPI_Ialltoall(sent_rows.data(), 1, MPI_INT, announced_rows_.data(), 1, MPI_INT,
+                             handle(Communicator::experts), &request_));
+        return announced_rows_;
+    }
+
+    void all_to_all(const Buffer& from, std::span<const int> sent_rows, Buffer& to,
+                    std::span<const int> received_rows, int width) override {
+        sent_.assign(sent_rows, width);
+        received_.assign(received_rows, width);
+        // MPI's two buffers must have different addresses, even if nothing is sent.
+        const std::span<float> both = staging(sent_.total + 1 + received_.total);
+        const std::span<float> arriving = both.last(received_.total);
+        device_.download(from, 0, both.first(sent_.total));
+        finish(MPI_Ialltoallv(both.data(), sent_.counts.data(), sent_.starts.data(), MPI_FLOAT, arriving.data(),
+                              received_.counts.data(), received_.starts.data(), MPI_FLOAT,
+                              handle(Communicator::experts), &request_));
+        device_.upload(arriving, to, 0);
+    }
+
     void send(const Buffer& values, std::int64_t offset, std::int64_t count) override {
-        device_.download(values, offset, staging(count));
-        finish(MPI_Issend(staging_.data(), mpi_count(count), MPI_FLOAT, rank_in_replica_ + layout_.tp, 0,
-                          handle(Communicator::replica), &request_));
+        send_on(handle(Communicator::replica), rank_in_replica_ + layout_.tp, values, offset, count);
     }
 
     void receive(Buffer& values, std::int64_t count) override {
-        finish(MPI_Irecv(staging(count).data(), mpi_count(count), MPI_FLOAT, rank_in_replica_ - layout_.tp, 0,
-                         handle(Communicator::replica), &request_));
-        device_.upload(staging(count), values, 0);
+        receive_on(handle(Communicator::replica), rank_in_replica_ - layout_.tp, values, count);
+    }
+
+    void send_kv(const Buffer& values, std::int64_t count, int global_rank) override {
+        send_on(both_pools_, global_rank, values, 0, count);
+    }
+
+    void receive_kv(Buffer& values, std::int64_t count, int global_rank) override {
+        receive_on(both_pools_, global_rank, values, count);
     }
 
 private:
+    /// A synchronous send, so that MPI's buffering cannot hide a hang that NCCL would show.
+    void send_on(MPI_Comm communicator, int peer, const Buffer& values, std::int64_t offset, std::int64_t count) {
+        device_.download(values, offset, staging(count));
+        finish(MPI_Issend(staging_.data(), mpi_count(count), MPI_FLOAT, peer, 0, communicator, &request_));
+    }
+
+    void receive_on(MPI_Comm communicator, int peer, Buffer& values, std::int64_t count) {
+        finish(MPI_Irecv(staging(count).data(), mpi_count(count), MPI_FLOAT, peer, 0, communicator, &request_));
+        device_.upload(staging(count), values, 0);
+    }
+
     MPI_Comm handle(Communicator communicator) const { return communicators_.at(static_cast<int>(communicator)); }
 
-    RankRange members(Communicator communicator) const { return members_of(communicator, world_.rank(), layout_); }
+    RankRange members(Communicator communicator) const { return members_of(communicator, rank_in_pool_, layout_); }
 
     void finish(int start_status) {
         check_mpi(start_status);
@@ -100,7 +154,7 @@ private:
     std::span<float> gather(Communicator communicator, const Buffer& part, std::int64_t count) {
         const RankRange ranks = members(communicator);
         const std::span<float> all = staging(count * ranks.size);
-        device_.download(part, 0, all.subspan((world_.rank() - ranks.first) / ranks.stride * count, count));
+        device_.download(part, 0, all.subspan((rank_in_pool_ - ranks.first) / ranks.stride * count, count));
         finish(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_FLOAT, all.data(), mpi_count(count), MPI_FLOAT,
                               handle(communicator), &request_));
         return all;
@@ -109,19 +163,24 @@ private:
     const MpiWorld& world_;
     Device& device_;
     Layout layout_;
+    int rank_in_pool_;
     int rank_in_replica_;
     std::array<MPI_Comm, communicator_count> communicators_{};
+    MPI_Comm both_pools_ = MPI_COMM_NULL;
     // An alarm can abandon an operation while MPI still writes to it, so its buffers are members.
     MPI_Request request_ = MPI_REQUEST_NULL;
     int broadcast_size_ = 0;
     std::vector<int> dp_group_tokens_;
+    std::vector<int> announced_rows_;
+    MemberValues sent_;
+    MemberValues received_;
     std::vector<float> staging_;
 };
 
 }  // namespace
 
-std::unique_ptr<Links> MpiWorld::make_links(const Layout& layout, Device& device) const {
-    return std::make_unique<MpiLinks>(*this, layout, device);
+std::unique_ptr<Links> MpiWorld::make_links(const Layout& layout, Device& device, int first_rank) const {
+    return std::make_unique<MpiLinks>(*this, layout, device, first_rank);
 }
 
 }  // namespace rankcast

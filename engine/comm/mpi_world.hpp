@@ -55,8 +55,8 @@ public:
     /// Every rank's bytes, by rank. Every rank must call it.
     std::vector<std::string> all_gather(const std::string& own) const;
 
-    /// Every rank must call it. It blocks, so it belongs to start-up.
-    std::unique_ptr<Links> make_links(const Layout& layout, Device& device) const;
+    /// Every rank must call it. It blocks, so it belongs to start-up. `first_rank` is that of its pool.
+    std::unique_ptr<Links> make_links(const Layout& layout, Device& device, int first_rank = 0) const;
 
     /// Waits for every rank, then ends MPI.
     void finish() const;

@@ -31,14 +31,14 @@ void abort_with_patience(Links& links) {
 
 }  // namespace
 
-Watchdog::Watchdog(const MpiWorld& world, const Layout& layout, double timeout_s)
+Watchdog::Watchdog(const MpiWorld& world, int own_replica, int replicas, double timeout_s)
     : world_(world),
-      replica_(world.rank() / layout.replica_ranks()),
+      replica_(own_replica),
       timeout_s_(timeout_s),
       mailbox_(world),
       releases_(world),
       last_progress_s_(steady_s()),
-      has_news_(layout.dp, 0),
+      has_news_(replicas, 0),
       last_heard_s_(world.size(), last_progress_s_),
       rank_reports_(world.size()) {
     for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {

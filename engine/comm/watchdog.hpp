@@ -41,11 +41,12 @@ struct RankReport {
     Alarm alarm;
     RankState state{.health = RankState::Health::silent};
     std::vector<LoggedOp> operations;
-    std::vector<int> unanswered;  ///< global ranks that the front ends on this rank wait for
+    std::vector<int> unanswered;               ///< global ranks that the front ends on this rank wait for
+    std::optional<Finding> stalled_hand_over;  ///< as those front ends see it
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(alarm, state, operations, unanswered);
+        archive(alarm, state, operations, unanswered, stalled_hand_over);
     }
 };
 
@@ -55,7 +56,7 @@ class Watchdog {
 public:
     /// It takes over SIGINT and SIGUSR1, which interrupt the run, and SIGTERM, which mpirun also sends after a
     /// death.
-    Watchdog(const MpiWorld& world, const Layout& layout, double timeout_s);
+    Watchdog(const MpiWorld& world, int own_replica, int replicas, double timeout_s);
 
     /// This rank has moved, or a front end on it has rightly nothing to do for `replica`.
     void note_progress(int replica) { has_news_[replica] = 1; }

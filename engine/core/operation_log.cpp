@@ -25,7 +25,7 @@ std::pair<std::string, std::vector<int>> communicator_of(const Op& op, int rank,
     return {fmt::format("{}{}", name_in(names, op.communicator), number), ranks};
 }
 
-std::string operation_fields(const LoggedOp& logged, const std::vector<int>& members) {
+std::string operation_fields(const LoggedOp& logged, const std::vector<int>& members, bool exchanges_all_to_all) {
     const Op& op = logged.op;
     if (op.kind != OpKind::collective) {
         const bool sends = op.kind == OpKind::send;
@@ -36,6 +36,8 @@ std::string operation_fields(const LoggedOp& logged, const std::vector<int>& mem
         return fmt::format(R"("op": "broadcast", "root": {}, "count": 1)", members.front());
     if (op.collective == Collective::agree) return R"("op": "all_gather", "count": 1)";
     if (op.payload == Payload::none) return R"("op": "barrier")";
+    if (op.payload == Payload::routed && exchanges_all_to_all)
+        return fmt::format(R"("op": "all_to_all", "count": {})", logged.count);
     if (op.payload == Payload::routed) {
         return fmt::format(R"("op": "{}", "count": {})",
                            op.collective == Collective::dispatch ? "all_gather" : "reduce_scatter", logged.count);
@@ -79,22 +81,34 @@ std::vector<LoggedOp> OperationLog::oldest_first() const {
 
 std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, const Layout& layout,
                                bool has_stopped) {
+    return as_operation_trace(logs, std::array{TracedPool{layout}}, has_stopped);
+}
+
+std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, std::span<const TracedPool> pools,
+                               bool has_stopped) {
     struct Declared {
         std::vector<int> members;
         std::int64_t completed = 0;
     };
     std::map<std::string, Declared> communicators;
     std::string operations;
-    for (int rank = 0; rank < std::ssize(logs); ++rank) {
+    auto pool = pools.begin();
+    for (int rank = 0, first_rank = 0; rank < std::ssize(logs); ++rank) {
+        if (rank == first_rank + pool->layout.gpus()) {
+            first_rank = rank;
+            ++pool;
+        }
         for (const LoggedOp& logged : logs[rank]) {
-            const auto [name, members] = communicator_of(logged.op, rank, layout);
+            auto [name, members] = communicator_of(logged.op, rank - first_rank, pool->layout);
+            if (first_rank > 0) name.insert(0, "prefill-");
+            for (int& member : members) member += first_rank;
             std::int64_t& completed = communicators.try_emplace(name, Declared{members}).first->second.completed;
             completed = std::max(completed, logged.position + (&logged == &logs[rank].back() ? 0 : 1));
             operations +=
                 fmt::format(R"({{"rank": {}, {}, "comm": "{}", "seq": {}, "layer": {}, "kernels_before": {}}})"
                             "\n",
-                            rank, operation_fields(logged, members), name, logged.position, logged.layer,
-                            logged.kernels_before);
+                            rank, operation_fields(logged, members, pool->exchanges_all_to_all), name,
+                            logged.position, logged.layer, logged.kernels_before);
         }
     }
     std::string text = fmt::format("{{\"world\": {}{}}}\n", logs.size(), has_stopped ? R"(, "stopped": true)" : "");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -54,5 +55,14 @@ private:
 /// The JSON Lines operation trace of docs/operation-traces.md. `logs` is by global rank.
 std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, const Layout& layout,
                                bool has_stopped = false);
+
+struct TracedPool {
+    Layout layout;
+    bool exchanges_all_to_all = false;
+};
+
+/// The same where the ranks of a prefill pool may follow those of the first.
+std::string as_operation_trace(const std::vector<std::vector<LoggedOp>>& logs, std::span<const TracedPool> pools,
+                               bool has_stopped);
 
 }  // namespace rankcast

@@ -133,6 +133,14 @@ public:
         });
     }
 
+    void pack_kv(const KvCache& cache, const AttentionLayout& layout, const KvPages& pages, Buffer& out) override {
+        static_cast<const PagedCache&>(cache).pack(pages, values_of(out, 1, pages.values(layout.head_size)));
+    }
+
+    void unpack_kv(const Buffer& in, const AttentionLayout& layout, const KvPages& pages, KvCache& cache) override {
+        static_cast<PagedCache&>(cache).unpack(values_of(in, 1, pages.values(layout.head_size)), pages);
+    }
+
     void sample(const Buffer& logits, int parts, int part_width, int vocabulary, std::span<const Draw> draws,
                 std::span<std::int32_t> tokens) override {
         if (vocabulary > std::min(Sampler::max_vocabulary, parts * part_width)) {

@@ -22,6 +22,30 @@ float* checked_values(const Buffer& buffer, std::int64_t offset, std::int64_t co
     return host.values.get() + offset;
 }
 
+class HostRowSummer final : public RowSummer {
+public:
+    explicit HostRowSummer(std::int64_t most_picks) { picks_.reserve(most_picks); }
+
+    void set_picks(std::span<const std::int32_t> picks, int picks_per_row) override {
+        picks_.assign(picks.begin(), picks.end());
+        picks_per_row_ = picks_per_row;
+    }
+
+    void sum(const Buffer& in, int width, Buffer& out) override {
+        for (std::int64_t pick = 0; pick < std::ssize(picks_); ++pick) {
+            float* sums = checked_values(out, pick / picks_per_row_ * width, width);
+            if (pick % picks_per_row_ == 0) std::fill_n(sums, width, 0.0F);
+            if (picks_[pick] == no_row) continue;
+            const float* row = checked_values(in, std::int64_t{picks_[pick]} * width, width);
+            std::transform(sums, sums + width, row, sums, std::plus());
+        }
+    }
+
+private:
+    std::vector<std::int32_t> picks_;
+    int picks_per_row_ = 1;
+};
+
 }  // namespace
 
 float* values_of(Buffer& buffer, std::int64_t rows, std::int64_t width) {
@@ -42,6 +66,10 @@ void HostDevice::prepare(const DeviceLimits& limits, const Rotation& rotation) {
 
 std::unique_ptr<Buffer> HostDevice::allocate(std::int64_t values) {
     return std::make_unique<HostBuffer>(values);
+}
+
+std::unique_ptr<RowSummer> HostDevice::make_row_summer(std::int64_t most_picks) {
+    return std::make_unique<HostRowSummer>(most_picks);
 }
 
 void HostDevice::begin_step(const StepInputs& inputs) {

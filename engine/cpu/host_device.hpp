@@ -35,6 +35,7 @@ public:
     std::unique_ptr<Buffer> allocate(std::int64_t values) final;
     std::unique_ptr<ExpertWeights> load_experts(std::span<const ExpertSource> experts) final;
     std::unique_ptr<ExpertMixer> make_expert_mixer(const Mixture& mixture) final;
+    std::unique_ptr<RowSummer> make_row_summer(std::int64_t most_picks) final;
     void begin_step(const StepInputs& inputs) override;
     void select_sample_rows(const Buffer& in, int width, Buffer& out) final;
     void copy(const Buffer& from, std::int64_t from_offset, std::int64_t count, Buffer& to,

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/cpu/host_device.hpp"
+#include "engine/device/expert_choice.hpp"
 
 namespace rankcast::cpu {
 namespace {
@@ -53,15 +53,8 @@ private:
     };
 
     void choose_experts(std::int64_t row, const float* logits) {
-        // A selection, and not a sort: damaged weights give NaNs, which have no order.
-        std::iota(ranking_.begin(), ranking_.end(), 0);
-        for (auto next = ranking_.begin(); next != ranking_.begin() + mixture_.experts_per_token; ++next) {
-            const auto best = std::max_element(next, ranking_.end(),
-                                               [&](int one, int other) { return logits[one] < logits[other]; });
-            std::rotate(next, best, best + 1);
-        }
+        const std::span<const int> chosen = choose_best_experts(logits, mixture_.experts_per_token, ranking_);
         const auto odds = [&](int expert) { return std::exp(logits[expert] - logits[ranking_.front()]); };
-        const std::span<const int> chosen = std::span(ranking_).first(mixture_.experts_per_token);
         float total_odds = 0;
         for (const int expert : mixture_.normalizes_shares ? chosen : std::span<const int>(ranking_))
             total_odds += odds(expert);

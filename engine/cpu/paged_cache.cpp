@@ -17,6 +17,14 @@ Stored stored_as(float value) {
     }
 }
 
+float unrounded(float value) {
+    return value;
+}
+
+float unrounded(std::uint16_t bits) {
+    return float_from_bf16(bits);
+}
+
 }  // namespace
 
 PagedCache::PagedCache(int blocks, const AttentionLayout& layout, Precision precision)
@@ -44,6 +52,39 @@ void PagedCache::store_as(BlockId block, int slot, const float* keys, const floa
             slot_values[dimension] = stored_as<Stored>(values[dimension]);
         }
     }
+}
+
+template <class Stored, class Visit>
+void PagedCache::visit_head(Stored* keys, const Visit& visit) const {
+    for (int slot = 0; slot < page_tokens; ++slot) {
+        for (int dimension = 0; dimension < head_size_; ++dimension) visit(keys[dimension * page_tokens + slot]);
+    }
+    Stored* values = keys + page_tokens * head_size_;
+    for (int slot = 0; slot < page_tokens; ++slot) {
+        for (int dimension = 0; dimension < head_size_; ++dimension)
+            visit(values[slot * padded_head_size_ + dimension]);
+    }
+}
+
+template <class Visit>
+void PagedCache::visit_pages(const KvPages& pages, const Visit& visit) const {
+    for (const BlockId block : pages.blocks) {
+        for (int head = pages.first_head; head < pages.first_head + pages.heads; ++head) {
+            if (precision_ == Precision::bfloat16) {
+                visit_head(reinterpret_cast<std::uint16_t*>(memory_.get()) + offset_of(block, head), visit);
+            } else {
+                visit_head(reinterpret_cast<float*>(memory_.get()) + offset_of(block, head), visit);
+            }
+        }
+    }
+}
+
+void PagedCache::pack(const KvPages& pages, float* out) const {
+    visit_pages(pages, [&](auto stored) { *out++ = unrounded(stored); });
+}
+
+void PagedCache::unpack(const float* in, const KvPages& pages) {
+    visit_pages(pages, [&]<class Stored>(Stored& stored) { stored = stored_as<Stored>(*in++); });
 }
 
 }  // namespace rankcast::cpu

@@ -34,6 +34,10 @@ public:
     /// Stores a token's keys and values, for every head.
     void store(BlockId block, int slot, const float* keys, const float* values);
 
+    /// As `KvPages` has them.
+    void pack(const KvPages& pages, float* out) const;
+    void unpack(const float* in, const KvPages& pages);
+
 private:
     std::int64_t offset_of(BlockId block, int kv_head) const {
         return (std::int64_t{block} * kv_heads_ + kv_head) * page_tokens * (head_size_ + padded_head_size_);
@@ -41,6 +45,12 @@ private:
 
     template <class Stored>
     void store_as(BlockId block, int slot, const float* keys, const float* values);
+
+    /// Calls `visit` with each stored value, in the packed order.
+    template <class Visit>
+    void visit_pages(const KvPages& pages, const Visit& visit) const;
+    template <class Stored, class Visit>
+    void visit_head(Stored* keys, const Visit& visit) const;
 
     int kv_heads_;
     int head_size_;

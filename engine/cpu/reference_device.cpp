@@ -77,6 +77,22 @@ struct PlainCache final : KvCache {
         return {values.get() + index * width, width};
     }
 
+    /// One head's keys or values for one token, in the packed order.
+    std::vector<Eigen::Map<Vector>> vectors_in(const KvPages& pages, const AttentionLayout& layout) const {
+        std::vector<Eigen::Map<Vector>> vectors;
+        for (const std::int64_t block : pages.blocks) {
+            for (int head = pages.first_head; head < pages.first_head + pages.heads; ++head) {
+                for (const int place : {head, layout.kv_heads + head}) {
+                    for (int token = 0; token < page_tokens; ++token)
+                        vectors.emplace_back(
+                            values.get() + (block * page_tokens + token) * width + place * layout.head_size,
+                            layout.head_size);
+                }
+            }
+        }
+        return vectors;
+    }
+
     int width;
     std::shared_ptr<float> values;
 };
@@ -173,6 +189,18 @@ public:
                 row_of(out, row, layout.heads * size).segment(head * size, size) = values.transpose() * weights;
             }
         }
+    }
+
+    void pack_kv(const KvCache& cache, const AttentionLayout& layout, const KvPages& pages, Buffer& out) override {
+        std::int64_t row = 0;
+        for (const Eigen::Map<Vector>& stored : static_cast<const PlainCache&>(cache).vectors_in(pages, layout))
+            row_of(out, row++, layout.head_size) = stored;
+    }
+
+    void unpack_kv(const Buffer& in, const AttentionLayout& layout, const KvPages& pages, KvCache& cache) override {
+        std::int64_t row = 0;
+        for (Eigen::Map<Vector>& stored : static_cast<const PlainCache&>(cache).vectors_in(pages, layout))
+            stored = copy_row(in, row++, layout.head_size);
     }
 
     void sample(const Buffer& logits, int parts, int part_width, int vocabulary, std::span<const Draw> draws,

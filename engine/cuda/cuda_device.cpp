@@ -10,6 +10,7 @@
 #include "engine/comm/links.hpp"
 #include "engine/cuda/gpu_experts.hpp"
 #include "engine/cuda/products.hpp"
+#include "engine/cuda/row_sums.hpp"
 #include "engine/cuda/staging.hpp"
 #include "engine/cuda/step_tables.hpp"
 
@@ -130,6 +131,10 @@ public:
         return make_gpu_mixer(mixture, stream_, products_);
     }
 
+    std::unique_ptr<RowSummer> make_row_summer(std::int64_t most_picks) override {
+        return make_gpu_row_summer(most_picks, stream_);
+    }
+
     void begin_step(const StepInputs& inputs) override {
         // The last step may not have ended in a wait, and its tables are about to be overwritten.
         stream_.wait_until_idle();
@@ -178,6 +183,14 @@ public:
         const int decodes = step_->counts().decodes;
         if (decodes > 0)
             stream_.run(launch_decode_attention, decodes, {job, splits_for(decodes, layout), partials_.data()});
+    }
+
+    void pack_kv(const KvCache& cache, const AttentionLayout& layout, const KvPages& pages, Buffer& out) override {
+        copy_pages(cache, layout, pages, out, true);
+    }
+
+    void unpack_kv(const Buffer& in, const AttentionLayout& layout, const KvPages& pages, KvCache& cache) override {
+        copy_pages(cache, layout, pages, in, false);
     }
 
     void select_sample_rows(const Buffer& in, int width, Buffer& out) override {
@@ -242,6 +255,20 @@ private:
                 weight.values.data(),
                 optional_rows(bias, 1, weight.rows),
                 out.part(0, std::int64_t{rows} * weight.rows)};
+    }
+
+    void copy_pages(const KvCache& cache, const AttentionLayout& layout, const KvPages& pages, const Buffer& packed,
+                    bool packs) {
+        const auto blocks = static_cast<int>(pages.blocks.size());
+        if (blocks > KvPages::most_blocks) throw std::logic_error("too many KV blocks are copied at once");
+        CopyPages job{layout,
+                      pages.first_head,
+                      pages.heads,
+                      packs,
+                      static_cast<const GpuCache&>(cache).values.data(),
+                      values_of(packed, pages.values(layout.head_size))};
+        std::ranges::copy(pages.blocks, job.blocks);
+        stream_.run(launch_copy_pages, blocks, job);
     }
 
     /// It does not look at the contexts, which a graph cannot know.

@@ -117,9 +117,10 @@ private:
             const Tiling tiling = tiling_for(rows, mixture_);
             if (std::exchange(job.tiling, tiling) == tiling) continue;
             stream_.run(launch_lay_out_tiles, mixture_.own_experts, job);
-            stream_.wait_until_idle();
-            products_.plan(product_of(job.up, tiling));
-            products_.plan(product_of(job.down, tiling));
+            for (const TileTables* tables : {&job.up, &job.down}) {
+                stream_.wait_until_idle();
+                products_.plan(product_of(*tables, tiling));
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <thread>
 #include <utility>
 
@@ -94,6 +95,37 @@ public:
         });
     }
 
+    std::span<const int> announce_rows(std::span<const int> sent_rows) override {
+        return host_links_.announce_rows(sent_rows);
+    }
+
+    /// In one group, whose transfers go on independently. Both ends know when there is nothing between them.
+    void all_to_all(const Buffer& from, std::span<const int> sent_rows, Buffer& to,
+                    std::span<const int> received_rows, int width) override {
+        const auto part_of = [&](const Buffer& buffer, std::span<const int> rows, int member) {
+            const std::int64_t first =
+                std::accumulate(rows.begin(), rows.begin() + member, std::int64_t{0}) * width;
+            const std::int64_t count = std::int64_t{rows[member]} * width;
+            return std::span(values_of(buffer, count, first), count);
+        };
+        if (const std::span own = part_of(from, sent_rows, replica_position_); !own.empty()) {
+            stream_.copy(part_of(to, received_rows, replica_position_).data(), own.data(), own.size_bytes(),
+                         cudaMemcpyDeviceToDevice);
+        }
+        issue(experts_, [&] {
+            ncclResult_t result = ncclSuccess;
+            const auto has_failed = [&] { return result != ncclSuccess && result != ncclInProgress; };
+            for (int peer = 0; peer < std::ssize(sent_rows) && !has_failed(); ++peer) {
+                if (peer == replica_position_) continue;
+                if (const std::span out = part_of(from, sent_rows, peer); !out.empty())
+                    result = ncclSend(out.data(), out.size(), ncclBfloat16, peer, experts_, stream_.handle());
+                if (const std::span in = part_of(to, received_rows, peer); !in.empty() && !has_failed())
+                    result = ncclRecv(in.data(), in.size(), ncclBfloat16, peer, experts_, stream_.handle());
+            }
+            return result;
+        });
+    }
+
     void send(const Buffer& values, std::int64_t offset, std::int64_t count) override {
         const Bf16* from = values_of(values, count, offset);
         issue(pipeline_,
@@ -106,8 +138,24 @@ public:
               [&] { return ncclRecv(to, count, ncclBfloat16, stage_ - 1, pipeline_, stream_.handle()); });
     }
 
+    void join_pools(int global_rank, int global_ranks, const ShareBytes& share) override {
+        join(both_pools_, share_ids(share, global_rank == 0, 1).front(), global_ranks, global_rank);
+    }
+
+    void send_kv(const Buffer& values, std::int64_t count, int global_rank) override {
+        const Bf16* from = values_of(values, count);
+        issue(both_pools_,
+              [&] { return ncclSend(from, count, ncclBfloat16, global_rank, both_pools_, stream_.handle()); });
+    }
+
+    void receive_kv(Buffer& values, std::int64_t count, int global_rank) override {
+        Bf16* to = values_of(values, count);
+        issue(both_pools_,
+              [&] { return ncclRecv(to, count, ncclBfloat16, global_rank, both_pools_, stream_.handle()); });
+    }
+
     void poll() override {
-        for (ncclComm_t communicator : {pipeline_, tensor_, experts_}) {
+        for (ncclComm_t communicator : {pipeline_, tensor_, experts_, both_pools_}) {
             if (communicator != nullptr) is_ready(communicator);
         }
     }
@@ -118,7 +166,7 @@ public:
         stream_.destroy_graphs();
         // In one group, since one's kernel may be queued behind another's.
         ncclGroupStart();
-        for (ncclComm_t* communicator : {&pipeline_, &tensor_, &experts_}) {
+        for (ncclComm_t* communicator : {&pipeline_, &tensor_, &experts_, &both_pools_}) {
             if (*communicator != nullptr) ncclCommAbort(std::exchange(*communicator, nullptr));
         }
         ncclGroupEnd();
@@ -126,12 +174,16 @@ public:
 
 private:
     std::vector<ncclUniqueId> share_ids(Communicator members, bool is_first, int count) {
+        return share_ids([&](std::string& bytes) { host_links_.broadcast(members, bytes); }, is_first, count);
+    }
+
+    std::vector<ncclUniqueId> share_ids(const ShareBytes& share, bool is_first, int count) {
         std::vector<ncclUniqueId> ids(count);
         for (ncclUniqueId& id : ids) {
             if (is_first) check_nccl(ncclGetUniqueId(&id));
         }
         id_bytes_.assign(reinterpret_cast<const char*>(ids.data()), count * sizeof(ncclUniqueId));
-        host_links_.broadcast(members, id_bytes_);
+        share(id_bytes_);
         std::memcpy(ids.data(), id_bytes_.data(), id_bytes_.size());
         return ids;
     }
@@ -172,7 +224,8 @@ private:
     ncclComm_t tensor_ = nullptr;
     ncclComm_t pipeline_ = nullptr;  ///< the ranks at this one's place in every stage
     ncclComm_t experts_ = nullptr;   ///< likewise in every coupled replica
-    std::string id_bytes_;           ///< a member, since an alarm can leave MPI writing to it
+    ncclComm_t both_pools_ = nullptr;
+    std::string id_bytes_;  ///< a member, since an alarm can leave MPI writing to it
 };
 
 }  // namespace

@@ -56,6 +56,19 @@ struct AttentionLayout {
     int qkv_width() const { return (heads + 2 * kv_heads) * head_size; }
 };
 
+/// Some of a layer's KV heads in some of its blocks. Packed, they are [block][head][keys, then values][token][value
+/// in the head], on any device and under any TP.
+struct KvPages {
+    static constexpr int most_blocks = 128;
+
+    std::span<const BlockId> blocks;
+    int first_head = 0;
+    int heads = 0;
+
+    static int values_in_head(int head_size) { return 2 * page_tokens * head_size; }
+    std::int64_t values(int head_size) const { return std::ssize(blocks) * heads * values_in_head(head_size); }
+};
+
 /// Rotary positions. Value `i` of a head pairs with value `i + head_size / 2`, and the pair turns by the 32-bit
 /// product `position * inverse_frequencies[i]`.
 struct Rotation {
@@ -124,6 +137,18 @@ public:
                      std::span<const int> replica_rows, Buffer& out) = 0;
 };
 
+/// Makes each row of one buffer the sum of some rows of another.
+class RowSummer {
+public:
+    static constexpr std::int32_t no_row = -1;
+
+    virtual ~RowSummer() = default;
+
+    /// Each row of `out` has `picks_per_row` of these, and adds them in order. It may wait for the device.
+    virtual void set_picks(std::span<const std::int32_t> picks, int picks_per_row) = 0;
+    virtual void sum(const Buffer& in, int width, Buffer& out) = 0;
+};
+
 /// The kernels of the forward pass. Calls after `begin_step` are queued on the device's one stream and run in
 /// order; only those that return data to the host wait.
 class Device {
@@ -138,8 +163,9 @@ public:
     /// Two matrices of one shape, for `gated_matmul`.
     virtual std::unique_ptr<Weight> load_gated_matrices(const MatrixSource& gate, const MatrixSource& up) = 0;
     virtual std::unique_ptr<ExpertWeights> load_experts(std::span<const ExpertSource> experts) = 0;
-    /// It must not outlive the device.
+    /// It must not outlive the device, nor must the next.
     virtual std::unique_ptr<ExpertMixer> make_expert_mixer(const Mixture& mixture) = 0;
+    virtual std::unique_ptr<RowSummer> make_row_summer(std::int64_t most_picks) = 0;
 
     /// `inputs` is copied, and holds for the calls that follow.
     virtual void begin_step(const StepInputs& inputs) = 0;
@@ -165,6 +191,12 @@ public:
 
     /// Causal attention of the queries in `qkv` over the cache, scaled by 1 / sqrt(head_size).
     virtual void attend(const Buffer& qkv, const KvCache& cache, const AttentionLayout& layout, Buffer& out) = 0;
+
+    /// These two need no step, and change no bit.
+    virtual void pack_kv(const KvCache& cache, const AttentionLayout& layout, const KvPages& pages,
+                         Buffer& out) = 0;
+    virtual void unpack_kv(const Buffer& in, const AttentionLayout& layout, const KvPages& pages,
+                           KvCache& cache) = 0;
 
     /// Copies the last row of each sequence that samples to the front of `out`, which is another buffer.
     virtual void select_sample_rows(const Buffer& in, int width, Buffer& out) = 0;

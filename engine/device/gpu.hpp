@@ -57,7 +57,8 @@ public:
     virtual void set_mark(int mark) = 0;
     virtual bool has_reached(int mark) const = 0;
 
-    /// NCCL's communicators for a rank of the whole layout. What runs on the host stays with `host_links`.
+    /// NCCL's communicators for a rank of the whole layout, counted within its pool. What runs on the host stays
+    /// with `host_links`.
     virtual std::unique_ptr<Links> make_nccl_links(const Layout& layout, int rank, Links& host_links) = 0;
 };
 

@@ -17,7 +17,7 @@ ForwardPass::ForwardPass(const Model& model, Numerics numerics, const RankPlace&
     device.prepare(limits, {numerics_.inverse_frequencies, numerics_.rotation_scale});
     const Stage& stage = place.stage;
     for (int layer = 0; layer < stage.layers; ++layer)
-        caches_.push_back(device.allocate_kv_cache(kv_blocks, {shard_.heads, shard_.kv_heads, model.head_size}));
+        caches_.push_back(device.allocate_kv_cache(kv_blocks, kv_layout()));
 
     const auto rows_of = [&](std::int64_t width) { return device.allocate(limits.tokens * width); };
     residual_ = rows_of(model.hidden);
@@ -26,11 +26,13 @@ ForwardPass::ForwardPass(const Model& model, Numerics numerics, const RankPlace&
     qkv_ = rows_of(shard_.qkv.outputs);
     inner_ = rows_of(std::max<std::int64_t>(shard_.attention_output.inputs, shard_.mlp_width));
     if (stage.layers < model.layers) boundary_ = rows_of(std::int64_t{2} * model.hidden);
-    if (model.experts > 0) {
+    if (model.experts > 0) mixer_ = device.make_expert_mixer(place.mixture(model, numerics_, limits));
+    if (place.exchanges_all_to_all) {
+        routes_ = std::make_unique<TokenRoutes>(model, place, device, limits, *normed_, *delta_);
+    } else if (model.experts > 0) {
         router_logits_ = rows_of(std::int64_t{place.replicas} * model.experts);
-        mixer_ = device.make_expert_mixer(place.mixture(model, numerics_, limits));
+        if (place.replicas > 1) dp_group_rows_ = rows_of(std::int64_t{place.replicas} * model.hidden);
     }
-    if (place.replicas > 1) dp_group_rows_ = rows_of(std::int64_t{place.replicas} * model.hidden);
     if (!stage.has_output_head) return;
     logits_ = device.allocate(std::int64_t{limits.sequences} * shard_.vocabulary);
     if (place.tp > 1)
@@ -58,8 +60,9 @@ void ForwardPass::compute(Kernel kernel, int layer) {
             mlp(layer);
             break;
         case Kernel::route:
-            // A dispatch carries rows and no choices, so the router itself runs where the experts are.
             add_and_norm(*weights_.layers[layer].mlp_norm);
+            // An all-gather carries rows and no choices, so then the router runs where the experts are.
+            if (routes_) routes_->route(*weights_.layers[layer].router, tokens_);
             break;
         case Kernel::experts:
             experts(layer);
@@ -110,6 +113,7 @@ void ForwardPass::mlp(int layer) {
 
 void ForwardPass::experts(int layer) {
     const LayerWeights& weights = weights_.layers[layer];
+    if (routes_) return routes_->mix(*mixer_, *weights.experts);
     const std::span<const int> replica_rows = dp_group_rows_ ? dp_group_tokens_ : std::span(&tokens_, 1);
     const Buffer& in = dp_group_rows_ ? *dp_group_rows_ : *normed_;
     device_.matmul(in, *weights.router, nullptr, std::ranges::max(replica_rows) * place_.replicas, *router_logits_);

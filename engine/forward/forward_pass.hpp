@@ -6,6 +6,7 @@
 
 #include "engine/core/operation.hpp"
 #include "engine/forward/rank_weights.hpp"
+#include "engine/forward/token_routes.hpp"
 #include "models/numerics.hpp"
 
 namespace rankcast {
@@ -36,6 +37,11 @@ public:
 
     /// Readies the buffers of a collective, a send or a receive.
     Exchange prepare_exchange(const Op& op);
+    /// Null unless the exchange is an all-to-all. It then has the buffers of a dispatch and a combine.
+    TokenRoutes* token_routes() { return routes_.get(); }
+
+    KvCache& kv_cache(int layer) { return *caches_[layer]; }
+    AttentionLayout kv_layout() const { return {shard_.heads, shard_.kv_heads, model_.head_size}; }
 
     std::span<const std::int32_t> sampled_tokens() const { return sampled_; }
 
@@ -63,6 +69,7 @@ private:
     Device& device_;
     std::vector<std::unique_ptr<KvCache>> caches_;
     std::unique_ptr<ExpertMixer> mixer_;
+    std::unique_ptr<TokenRoutes> routes_;
 
     std::unique_ptr<Buffer> residual_;
     std::unique_ptr<Buffer> delta_;  ///< the last block's output

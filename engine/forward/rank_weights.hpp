@@ -18,6 +18,7 @@ struct RankPlace {
     int replicas = 1;  ///< that hold one copy of the experts between them
     int replica = 0;   ///< among those
     bool whole_experts = false;
+    bool exchanges_all_to_all = false;  ///< a row goes only to the ranks that have its experts, which are whole
 
     Split split() const { return {tp, replicas, whole_experts}; }
     /// Among the ranks that share a layer's experts.

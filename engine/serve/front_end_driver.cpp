@@ -10,20 +10,22 @@ namespace {
 StepData::Sequence in_pages(const BatchEntry& entry, const BlockTable& table, int pages_in_block) {
     StepData::Sequence paged{entry.position, entry.tokens, entry.samples, table.dropped * pages_in_block};
     for (int page = paged.dropped_blocks; page < pages_for(entry.position + entry.tokens); ++page)
-        paged.blocks.push_back(table.blocks[page / pages_in_block - table.dropped] * pages_in_block +
-                               page % pages_in_block);
+        paged.blocks.push_back(page_in(table, page, pages_in_block));
     return paged;
 }
 
 }  // namespace
 
-FrontEndDriver::FrontEndDriver(const Job& job, int replica, RequestSource& source, CallWorker call_worker)
+FrontEndDriver::FrontEndDriver(const Job& job, const PoolJob& pool, int replica, RequestSource& source,
+                               CallWorker call_worker)
     : job_(job),
+      pool_(pool),
       replica_(replica),
+      global_replica_(pool.first_replica + replica),
       source_(source),
       call_worker_(std::move(call_worker)),
-      front_end_(job.scheduler, job.assignment.coupling) {
-    for (const int rank : job.assignment.driven_ranks) replies_[job.assignment.global_rank(replica, rank)];
+      front_end_(pool.scheduler, pool.assignment.coupling) {
+    for (const int rank : pool.assignment.driven_ranks) replies_[pool.assignment.global_rank(replica, rank)];
 }
 
 void FrontEndDriver::take_reply(int global_rank, ReplyMessage reply) {
@@ -49,7 +51,7 @@ void FrontEndDriver::advance(double now_s) {
                 finish_oldest(now_s);
                 break;
             case FrontEndOp::await_arrival:
-                if (!source_.has_news(replica_, now_s)) return;
+                if (!source_.has_news(global_replica_, now_s)) return;
                 take_arrivals(now_s);
                 break;
             case FrontEndOp::poll_arrivals:
@@ -63,10 +65,16 @@ void FrontEndDriver::advance(double now_s) {
     }
 }
 
+void FrontEndDriver::take_arrivals(double now_s) {
+    const Completion news = source_.hear(global_replica_, now_s);
+    complete(news);
+    for (const RequestId request : news.aborts) source_.forget(request);
+}
+
 void FrontEndDriver::call_workers(bool driven, const CallMessage& message) {
-    for (int rank = 0; rank < job_.layout().replica_ranks(); ++rank) {
-        if (job_.assignment.is_driven(rank) == driven)
-            call_worker_(job_.assignment.global_rank(replica_, rank), message);
+    for (int rank = 0; rank < pool_.layout().replica_ranks(); ++rank) {
+        if (pool_.assignment.is_driven(rank) == driven)
+            call_worker_(pool_.assignment.global_rank(replica_, rank), message);
     }
     complete({});
 }
@@ -74,7 +82,7 @@ void FrontEndDriver::call_workers(bool driven, const CallMessage& message) {
 StepData FrontEndDriver::step_data(const Batch& batch) const {
     if (batch.entries.empty()) {
         StepData dummy{{batch.header.kind}};
-        dummy.pad(batch.header.sequences, job_.padding_page());
+        dummy.pad(batch.header.sequences, pool_.padding_page());
         return dummy;
     }
     StepData step{batch.header};
@@ -83,17 +91,17 @@ StepData FrontEndDriver::step_data(const Batch& batch) const {
         const RequestId request = sequence.request.id;
         for (int position = entry.position; position < entry.position + entry.tokens; ++position)
             step.token_ids.push_back(source_.token_at(request, position));
-        step.sequences.push_back(in_pages(entry, sequence.table, job_.pages_in_block()));
+        step.sequences.push_back(in_pages(entry, sequence.table, pool_.pages_in_block()));
         if (entry.samples) step.draws.push_back(source_.next_draw(request));
     }
-    if (job_.graphs.cover(step.header))
-        step.pad(padded_for_graph(step.header.sequences, job_.graphs.padding), job_.padding_page());
+    if (pool_.graphs.cover(step.header))
+        step.pad(padded_for_graph(step.header.sequences, pool_.graphs.padding), pool_.padding_page());
     return step;
 }
 
 void FrontEndDriver::finish_oldest(double now_s) {
-    const ReplyMessage reply =
-        std::move(replies_.at(job_.assignment.global_rank(replica_, job_.assignment.driven_ranks.back())).front());
+    const ReplyMessage reply = std::move(
+        replies_.at(pool_.assignment.global_rank(replica_, pool_.assignment.driven_ranks.back())).front());
     for (auto& [rank, queue] : replies_) queue.pop_front();
 
     std::map<RequestId, std::size_t> rows;
@@ -116,7 +124,7 @@ void FrontEndDriver::finish_oldest(double now_s) {
         sampled.push_back(
             {delivery, reply.tokens[row], std::span(reply.logits).subspan(row * row_logits, row_logits)});
     }
-    source_.receive(replica_, sampled, now_s);
+    source_.receive(global_replica_, sampled, now_s);
 }
 
 void FrontEndDriver::complete(const Completion& completion) {
@@ -124,6 +132,7 @@ void FrontEndDriver::complete(const Completion& completion) {
     front_end_.complete(completion, events_);
     preemptions_ += events_.preemptions;
     cached_prompt_tokens_ += events_.cached_prompt_tokens;
+    for (const KvRequest& room : events_.kv_requests) source_.ask_for_kv(room);
 }
 
 std::vector<int> FrontEndDriver::unanswered_global_ranks() const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <map>
 #include <vector>
 
@@ -15,9 +14,8 @@ namespace rankcast {
 /// Performs one front end's operations for real: it asks for requests, and turns batches into calls.
 class FrontEndDriver {
 public:
-    using CallWorker = std::function<void(int global_rank, const CallMessage&)>;
-
-    FrontEndDriver(const Job& job, int replica, RequestSource& source, CallWorker call_worker);
+    /// `replica` counts within `pool`.
+    FrontEndDriver(const Job& job, const PoolJob& pool, int replica, RequestSource& source, CallWorker call_worker);
 
     void take_reply(int global_rank, ReplyMessage reply);
 
@@ -27,8 +25,9 @@ public:
     /// Completes `agree`, with the sum of the coupled front ends' offers.
     void agree(const StepOffer& offers) { complete({.offers = offers}); }
     /// Completes a poll or a wait for arrivals with those that are due, which may be none.
-    void take_arrivals(double now_s) { complete(source_.hear(replica_, now_s)); }
+    void take_arrivals(double now_s);
 
+    const PoolJob& pool() const { return pool_; }
     FrontEndOp op() const { return front_end_.op(); }
     StepOffer offer() const { return front_end_.offer(); }
     const Scheduler& scheduler() const { return front_end_.scheduler(); }
@@ -44,7 +43,9 @@ private:
     void complete(const Completion& completion);
 
     const Job& job_;
+    const PoolJob& pool_;
     int replica_;
+    int global_replica_;
     RequestSource& source_;
     CallWorker call_worker_;
     FrontEnd front_end_;

@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/packing.hpp"
 #include "base/text.hpp"
+#include "engine/serve/kv_mover.hpp"
 
 namespace rankcast {
 namespace {
@@ -58,22 +59,51 @@ void refuse_sharing(const std::vector<RankGpu>& rank_gpus) {
 }
 
 /// The coupled replicas' rows and their router's logits, and a slot for each choice in the experts' products.
-std::int64_t mixture_values(const Job& job, const Shard& shard) {
-    const Model& model = job.model;
+std::int64_t mixture_values(const Model& model, const PoolJob& pool, const Shard& shard) {
     if (model.experts == 0) return 0;
-    const std::int64_t rows = std::int64_t{job.limits.tokens} * job.layout().dp_group_replicas();
+    const std::int64_t rows = std::int64_t{pool.limits.tokens} * pool.layout().dp_group_replicas();
     const std::int64_t slots = rows * std::min(model.experts_per_token, shard.experts) +
                                std::int64_t{shard.experts} * largest_expert_tile_rows;
-    return rows * (model.hidden + model.experts) + slots * (model.hidden + 3 * shard.expert_width);
+    // An all-to-all has at most as many rows on their way out.
+    return (pool.exchanges_all_to_all ? 2 : 1) * rows * (model.hidden + model.experts) +
+           slots * (model.hidden + 3 * shard.expert_width);
 }
 
-/// The buffers of the forward pass, the products' gates and the table of rotations, none of which exist yet.
-std::int64_t activation_bytes(const Job& job) {
-    const Shard shard(job.model, job.layout().split());
-    const std::int64_t row_values = 5 * job.model.hidden + 2 * shard.qkv.outputs + 3 * shard.mlp_width;
-    const std::int64_t logits = std::int64_t{job.limits.sequences} * shard.vocabulary * (1 + job.layout().tp);
-    return plain_value_bytes * (job.limits.tokens * row_values + logits + mixture_values(job, shard)) +
-           std::int64_t{job.limits.context_tokens} * job.model.head_size * static_cast<int>(sizeof(float));
+/// The buffers of the forward pass and of KV on its way, the products' gates and the table of rotations, none of
+/// which exist yet.
+std::int64_t activation_bytes(const Model& model, const PoolJob& pool) {
+    const Shard shard(model, pool.layout().split());
+    const DeviceLimits& limits = pool.limits;
+    const std::int64_t row_values = 5 * model.hidden + 2 * shard.qkv.outputs + 3 * shard.mlp_width;
+    const std::int64_t logits = std::int64_t{limits.sequences} * shard.vocabulary * (1 + pool.layout().tp);
+    const std::int64_t moved_values = pool.role == PoolRole::whole ? 0 : packed_kv_values(model, pool);
+    return plain_value_bytes *
+               (limits.tokens * row_values + logits + mixture_values(model, pool, shard) + moved_values) +
+           std::int64_t{limits.context_tokens} * model.head_size * static_cast<int>(sizeof(float));
+}
+
+/// `room_blocks` is by global rank.
+void fit_pool_to_room(std::span<const std::int64_t> room_blocks, int longest_request_tokens, PoolJob& pool) {
+    if (!pool.fits_kv_to_gpus) return;
+    SchedulerConfig& scheduler = pool.scheduler;
+    const auto fewest =
+        std::ranges::min_element(room_blocks.subspan(pool.assignment.first_rank, pool.layout().gpus()));
+    const int needed = scheduler.peak_blocks(std::min(longest_request_tokens, pool.limits.context_tokens) - 1) +
+                       scheduler.unused_blocks;
+    if (*fewest >= std::max(needed, 1)) {
+        scheduler.kv_blocks =
+            static_cast<int>(std::min<std::int64_t>({*fewest, scheduler.kv_blocks, limits::kv_blocks}));
+        return;
+    }
+    const auto rank = static_cast<int>(&*fewest - room_blocks.data());
+    throw fault_on(
+        {rank}, "out-of-memory",
+        fmt::format(
+            "Beside its weights and activations, rank {}'s GPU has room for {} of KV cache, and the longest "
+            "request needs {}.",
+            rank, counted(std::max<std::int64_t>(*fewest, 0), "block"), needed),
+        "stop other programs on it, raise --gpu-memory-utilization, use more ranks (--tp, --pp), or shorten the "
+        "requests");
 }
 
 }  // namespace
@@ -120,29 +150,21 @@ GpuClaim claim_gpu(const MpiWorld& world, Comm comm) {
     return claim;
 }
 
-int agree_on_kv_blocks(const Job& job, const Stage& stage, const GpuClaim& claim, const MpiWorld& world) {
+void fit_kv_to_gpus(const Stage& stage, const GpuClaim& claim, const MpiWorld& world, Job& job) {
+    if (std::ranges::none_of(job.pools(), &PoolJob::fits_kv_to_gpus)) return;
     // Ranks that share a GPU must all have loaded before any of them measures what is left.
     world.all_gather("");
+    const PoolJob& own = job.pool_of(world.rank());
     const auto [free_bytes, total_bytes] = claim.gpu->memory();
     // NCCL's buffers and the graphs come later, out of the share that is kept back.
     const auto kept_back_bytes =
-        static_cast<std::int64_t>((1 - job.options.memory_utilization) * static_cast<double>(total_bytes));
-    const std::int64_t room_bytes = (free_bytes - kept_back_bytes) / claim.sharers - activation_bytes(job);
-    const std::vector<std::int64_t> blocks =
-        gather(world, room_bytes / job.kv_block_bytes(stage.layers) - job.padding_blocks());
-    const auto fewest = std::min_element(blocks.begin(), blocks.end());
-    const int needed =
-        job.scheduler.peak_blocks(job.load.longest_request_tokens() - 1) + job.scheduler.unused_blocks;
-    if (*fewest >= std::max(needed, 1)) return static_cast<int>(std::min<std::int64_t>(*fewest, limits::kv_blocks));
-    const auto rank = static_cast<int>(fewest - blocks.begin());
-    throw fault_on(
-        {rank}, "out-of-memory",
-        fmt::format(
-            "Beside its weights and activations, rank {}'s GPU has room for {} of KV cache, and the longest "
-            "request needs {}.",
-            rank, counted(std::max<std::int64_t>(*fewest, 0), "block"), needed),
-        "stop other programs on it, raise --gpu-memory-utilization, use more ranks (--tp, --pp), or shorten the "
-        "requests");
+        static_cast<std::int64_t>((1 - own.memory_utilization) * static_cast<double>(total_bytes));
+    const std::int64_t room_bytes =
+        (free_bytes - kept_back_bytes) / claim.sharers - activation_bytes(job.model, own);
+    const std::vector<std::int64_t> room_blocks =
+        gather(world, room_bytes / job.kv_block_bytes(own, stage.layers) - own.padding_blocks());
+    fit_pool_to_room(room_blocks, job.load.longest_request_tokens(), job);
+    if (job.prefill) fit_pool_to_room(room_blocks, job.load.longest_request_tokens(), *job.prefill);
 }
 
 }  // namespace rankcast

@@ -21,7 +21,8 @@ struct GpuClaim {
 /// `GpuFault`.
 GpuClaim claim_gpu(const MpiWorld& world, Comm comm);
 
-/// The KV blocks that every rank has room for beside its weights, which must be loaded. Every rank must call it.
-int agree_on_kv_blocks(const Job& job, const Stage& stage, const GpuClaim& claim, const MpiWorld& world);
+/// Lowers each pool's KV blocks to what all its ranks have room for beside their weights, which must be loaded.
+/// Every rank must call it.
+void fit_kv_to_gpus(const Stage& stage, const GpuClaim& claim, const MpiWorld& world, Job& job);
 
 }  // namespace rankcast

@@ -17,13 +17,13 @@ using Cause = Alarm::Cause;
 using Health = RankState::Health;
 
 Standstill standstill_around(int global_rank, const Job& job, const std::vector<RankReport>& rank_reports) {
-    const int ranks = job.layout().dp_group_ranks();
-    const int dp_group = global_rank / ranks;
-    Standstill standstill{dp_group * job.layout().dp_group_replicas()};
-    for (int rank = 0; rank < ranks; ++rank)
-        standstill.ranks.push_back(rank_reports[dp_group * ranks + rank].state);
+    const Assignment& assignment = job.pool_of(global_rank).assignment;
+    const int ranks = assignment.layout.dp_group_ranks();
+    Standstill standstill{(global_rank - assignment.first_rank) / ranks * assignment.layout.dp_group_replicas()};
+    const int first = assignment.global_rank(standstill.replica, 0);
+    for (int rank = first; rank < first + ranks; ++rank) standstill.ranks.push_back(rank_reports[rank].state);
     for (const int rank : rank_reports.front().unanswered) {
-        if (rank / ranks == dp_group) standstill.unanswered.push_back(rank % ranks);
+        if (rank >= first && rank < first + ranks) standstill.unanswered.push_back(rank - first);
     }
     return standstill;
 }
@@ -54,12 +54,14 @@ RunResult judge(const Job& job, const std::vector<RankReport>& rank_reports,
     const auto incident = [&](Verdict verdict, const std::string& id, const std::vector<int>& culprits,
                               const std::string& what, const std::string& fix) {
         const int rank = culprits.empty() ? alarm.rank : culprits.front();
-        return RunResult{verdict,
-                         {{id, Severity::error, what, fix, culprits,
-                           describe_waits(standstill_around(rank, job, rank_reports), job.assignment)}},
-                         culprits};
+        return RunResult{
+            verdict,
+            {{id, Severity::error, what, fix, culprits,
+              describe_waits(standstill_around(rank, job, rank_reports), job.pool_of(rank).assignment)}},
+            culprits};
     };
-    if (alarm.cause == Cause::no_tokens) return {Verdict::fails, {explain_missing_tokens(job.assignment)}};
+    const Assignment& assignment = job.pool_of(alarm.rank).assignment;
+    if (alarm.cause == Cause::no_tokens) return {Verdict::fails, {explain_missing_tokens(assignment)}};
     if (alarm.cause == Cause::failed) {
         return incident(
             Verdict::fails, alarm.fault.id, {alarm.rank},
@@ -88,9 +90,10 @@ RunResult judge(const Job& job, const std::vector<RankReport>& rank_reports,
                                     name_processes({alarm.rank}, processes), job.options.watchdog_s),
                         "if one kernel takes this long, raise --watchdog");
     }
+    if (const std::optional<Finding>& stalled = rank_reports.front().stalled_hand_over)
+        return {Verdict::deadlock, {*stalled}};
     const Standstill standstill = standstill_around(alarm.rank, job, rank_reports);
-    return {
-        Verdict::deadlock, {explain_hang(standstill, job.assignment)}, find_culprits(standstill, job.assignment)};
+    return {Verdict::deadlock, {explain_hang(standstill, assignment)}, find_culprits(standstill, assignment)};
 }
 
 }  // namespace
@@ -99,8 +102,10 @@ void write_operation_trace(const Job& job, const std::vector<std::vector<LoggedO
     std::error_code no_folder;
     const std::string path = job.options.trace_file.value_or(std::filesystem::temp_directory_path(no_folder) /
                                                              fmt::format("rankcast-trace-{}.jsonl", getpid()));
+    std::vector<TracedPool> pools;
+    for (const PoolJob* pool : job.pools()) pools.push_back({pool->layout(), pool->exchanges_all_to_all});
     try {
-        write_text_file(path, as_operation_trace(logs, job.layout(), result.verdict >= Verdict::deadlock));
+        write_text_file(path, as_operation_trace(logs, pools, result.verdict >= Verdict::deadlock));
         result.trace_file = path;
     } catch (const InputError& error) {
         // The explanation, or the tokens, matter more than the trace.

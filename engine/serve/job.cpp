@@ -58,7 +58,7 @@ void add_load(const JobSpec& spec, LoadSpec load, int context_tokens, Job& job) 
     const auto prompts = static_cast<int>(spec.prompts.size() + spec.prompt_token_ids.size());
     if (prompts > 0) load.count = prompts;
     job.load = make_load(load, job.findings);
-    if (job.load.has_conversations() && (prompts > 0 || job.layout().dp > 1)) {
+    if (job.load.has_conversations() && (prompts > 0 || job.entrances() > 1)) {
         throw InputError("--turns", "`run` holds conversations only on one replica, and with random prompts",
                          "leave out --dp and the prompts, or use `simulate`");
     }
@@ -71,52 +71,84 @@ void add_load(const JobSpec& spec, LoadSpec load, int context_tokens, Job& job) 
     }
 }
 
-int most_open_requests(const Job& job) {
-    if (job.serves_clients) return job.scheduler.most_running_sequences();
+int most_open_requests(const Job& job, const PoolJob& pool) {
+    if (job.serves_clients) return pool.scheduler.most_running_sequences();
     return std::min(job.load.size(), job.load.max_concurrency.value_or(job.load.size()));
 }
 
 /// Sizes the buffers and the graphs for the largest batch that this load can make, and no larger.
-void size_for_load(const CapturedBatches& allowed, int longest_tokens, Job& job) {
-    const SchedulerConfig& scheduler = job.scheduler;
-    const int sequences = std::min(scheduler.max_sequences, most_open_requests(job));
+void size_for_load(const Job& job, int longest_tokens, PoolJob& pool) {
+    const SchedulerConfig& scheduler = pool.scheduler;
+    const int sequences = std::min(scheduler.max_sequences, most_open_requests(job, pool));
     const auto batch_tokens =
         static_cast<int>(std::min<std::int64_t>(scheduler.token_budget, std::int64_t{sequences} * longest_tokens));
     const int batch_sequences = std::min(sequences, batch_tokens);
     // A collective through MPI waits on the host, so no graph can hold one.
     // Nor can one hold an exchange between coupled replicas, whose size is that of the largest of their batches.
-    if (job.options.backend == Backend::cuda && (job.layout().tp == 1 || job.options.comm == Comm::nccl) &&
-        !job.layout().is_coupled())
-        job.graphs = {std::min(allowed.most_sequences, padded_for_graph(batch_sequences, allowed.padding)),
-                      allowed.padding};
-    job.limits = {std::max(batch_tokens, job.graphs.most_sequences),
-                  std::max(batch_sequences, job.graphs.most_sequences), longest_tokens};
+    const bool has_graphs = job.options.backend == Backend::cuda && pool.role != PoolRole::prefill &&
+                            (pool.layout().tp == 1 || job.options.comm == Comm::nccl) &&
+                            !pool.layout().is_coupled();
+    CapturedBatches& graphs = pool.graphs;
+    graphs.most_sequences =
+        has_graphs ? std::min(graphs.most_sequences, padded_for_graph(batch_sequences, graphs.padding)) : 0;
+    pool.limits = {std::max(batch_tokens, graphs.most_sequences), std::max(batch_sequences, graphs.most_sequences),
+                   longest_tokens};
 }
 
-void size_kv_pool(bool has_exact_kv_blocks, Job& job) {
+std::vector<Finding> size_kv_cache(const Job& job, bool has_exact_kv_blocks, PoolJob& pool) {
     constexpr std::int64_t most_kv_bytes = 4 * gibibyte;
-    SchedulerConfig& scheduler = job.scheduler;
-    const int blocks_for_one = scheduler.peak_blocks(job.limits.context_tokens - 1);
-    job.fits_kv_to_gpus = !has_exact_kv_blocks && job.options.backend == Backend::cuda;
-    if (!has_exact_kv_blocks && !job.fits_kv_to_gpus) {
-        const int running = std::min(scheduler.most_running_sequences(), most_open_requests(job));
+    SchedulerConfig& scheduler = pool.scheduler;
+    const int blocks_for_one = scheduler.peak_blocks(pool.limits.context_tokens - 1);
+    pool.fits_kv_to_gpus = !has_exact_kv_blocks && job.options.backend == Backend::cuda;
+    if (!has_exact_kv_blocks && !pool.fits_kv_to_gpus) {
+        const int running = std::min(scheduler.most_running_sequences(), most_open_requests(job, pool));
         // A cache also keeps the blocks of requests that have ended.
         const std::int64_t sequences =
             scheduler.caches_prefixes && job.load.shares_tokens() ? job.load.size() : running;
         const std::int64_t affordable =
-            most_kv_bytes / job.kv_block_bytes(divide_rounding_up(job.model.layers, job.layout().pp));
+            most_kv_bytes / job.kv_block_bytes(pool, divide_rounding_up(job.model.layers, pool.layout().pp));
         const std::int64_t wanted =
             std::max<std::int64_t>(blocks_for_one, std::min(affordable, sequences * blocks_for_one)) +
             scheduler.unused_blocks;
         scheduler.kv_blocks = static_cast<int>(std::min<std::int64_t>(scheduler.kv_blocks, wanted));
     }
-    if (blocks_for_one <= scheduler.usable_blocks()) return;
-    job.findings.push_back(
-        {"request-does-not-fit", Severity::error,
-         fmt::format("The KV cache has {}, and the longest request needs {}",
-                     counted(scheduler.usable_blocks(), "usable block"), blocks_for_one),
-         fmt::format("raise {}{}", has_exact_kv_blocks ? "--num-gpu-blocks-override" : "--max-kv-tokens",
-                     job.serves_clients ? ", or lower --max-model-len" : "")});
+    if (blocks_for_one <= scheduler.usable_blocks()) return {};
+    const char* whose = pool.role == PoolRole::whole     ? ""
+                        : pool.role == PoolRole::prefill ? "prefill pool's "
+                                                         : "decode pool's ";
+    return {{"request-does-not-fit", Severity::error,
+             fmt::format("The {}KV cache has {}, and the longest request needs {}", whose,
+                         counted(scheduler.usable_blocks(), "usable block"), blocks_for_one),
+             fmt::format("raise {}{}", has_exact_kv_blocks ? "--num-gpu-blocks-override" : "--max-kv-tokens",
+                         job.serves_clients ? ", or lower --max-model-len" : "")}};
+}
+
+void add_prefill_pool(const PoolSpec& spec, Job& job) {
+    PoolJob& pool = job.prefill.emplace(spec.pool);
+    job.role = PoolRole::decode;
+    pool.role = PoolRole::prefill;
+    pool.first_replica = job.layout().dp;
+    pool.assignment.first_rank = static_cast<int>(job.layout().gpus());
+    if (pool.scheduler.block_tokens != job.scheduler.block_tokens) {
+        throw InputError("--block-size",
+                         fmt::format("the prefill pool's KV blocks have {} tokens, and the decode pool's {}",
+                                     pool.scheduler.block_tokens, job.scheduler.block_tokens),
+                         "give both one size with --block-size");
+    }
+}
+
+/// It needs room for a prompt and one token.
+void size_prefill_pool(const PoolSpec& spec, Job& job) {
+    const int context_tokens = std::min(spec.max_model_len, job.numerics.longest_context);
+    const int longest_tokens = job.serves_clients ? context_tokens : job.load.longest_prompt_tokens() + 1;
+    if (longest_tokens > context_tokens) {
+        throw InputError("--prefill-max-model-len",
+                         fmt::format("a prompt of {} tokens leaves no room in the prefill pool's length of {}",
+                                     longest_tokens - 1, context_tokens),
+                         "shorten the prompts, or raise it");
+    }
+    size_for_load(job, longest_tokens, *job.prefill);
+    append(job.findings, size_kv_cache(job, spec.has_exact_kv_blocks, *job.prefill));
 }
 
 }  // namespace
@@ -140,10 +172,21 @@ ModelSource find_checkpoint(const Field& name, bool has_dummy_weights) {
                             printable(shell_word(name.text))));
 }
 
-std::int64_t Job::kv_block_bytes(int layers) const {
+std::vector<const PoolJob*> Job::pools() const {
+    std::vector<const PoolJob*> all{this};
+    if (prefill) all.push_back(&*prefill);
+    return all;
+}
+
+int Job::replica_of(int global_rank) const {
+    const PoolJob& pool = pool_of(global_rank);
+    return pool.first_replica + (global_rank - pool.assignment.first_rank) / pool.layout().replica_ranks();
+}
+
+std::int64_t Job::kv_block_bytes(const PoolJob& pool, int layers) const {
     const int widening = options.precision == Precision::float32 ? 2 : 1;
-    return widening * rank_cache_bytes(model, layout().tp, {layers}, KvDtype::bf16).whole_token() *
-           scheduler.block_tokens;
+    return widening * rank_cache_bytes(model, pool.layout().tp, {layers}, KvDtype::bf16).whole_token() *
+           pool.scheduler.block_tokens;
 }
 
 Job prepare_job(const JobSpec& spec) {
@@ -152,13 +195,12 @@ Job prepare_job(const JobSpec& spec) {
         const std::string path = path_from(source.folder, name);
         return !source.folder.empty() && path_exists(path) ? std::optional(path) : std::nullopt;
     };
-    Job job{spec.model};
+    Job job{spec.main.pool, spec.model};
     job.numerics = read_numerics(source.config, job.model);
     job.weights = spec.has_dummy_weights ? make_dummy_weights(spec.options.seed)
                                          : open_checkpoint(source.folder, read_model(source.config));
-    job.assignment = spec.assignment;
-    job.scheduler = spec.scheduler;
     job.options = spec.options;
+    if (spec.prefill) add_prefill_pool(*spec.prefill, job);
     if (job.scheduler.block_tokens % page_tokens != 0) {
         throw InputError("--block-size", fmt::format("the kernels keep KV in pages of {} tokens", page_tokens),
                          "give a multiple of that");
@@ -167,7 +209,7 @@ Job prepare_job(const JobSpec& spec) {
     // Only text prompts need a tokenizer, so a kind that we cannot read is no bar to running a load.
     if (const auto path = file_in_folder("tokenizer.json"); path && !spec.prompts.empty())
         job.tokenizer = Tokenizer::load(*path);
-    const int context_tokens = std::min(spec.max_model_len, job.numerics.longest_context);
+    const int context_tokens = std::min(spec.main.max_model_len, job.numerics.longest_context);
     job.serves_clients = !spec.load;
     job.load.requests = std::make_shared<const std::vector<LoadRequest>>();
     if (spec.load) add_load(spec, *spec.load, context_tokens, job);
@@ -180,8 +222,9 @@ Job prepare_job(const JobSpec& spec) {
 
     append(job.findings, spec.findings);
     if (has_error(job.findings)) return job;
-    size_for_load(spec.graphs, job.serves_clients ? context_tokens : job.load.longest_request_tokens(), job);
-    size_kv_pool(spec.has_exact_kv_blocks, job);
+    size_for_load(job, job.serves_clients ? context_tokens : job.load.longest_request_tokens(), job);
+    append(job.findings, size_kv_cache(job, spec.main.has_exact_kv_blocks, job));
+    if (spec.prefill) size_prefill_pool(*spec.prefill, job);
     return job;
 }
 

@@ -5,7 +5,7 @@
 namespace rankcast {
 
 LoadSource::LoadSource(const Job& job) : job_(job), recorder_(job.load, job.options.targets), transcripts_(job) {
-    for (Client& client : Client::for_replicas(job.load, job.layout().dp, recorder_))
+    for (Client& client : Client::for_replicas(job.load, job.entrances(), recorder_))
         shares_.push_back({std::move(client)});
 }
 
@@ -32,7 +32,7 @@ void LoadSource::receive(int replica, std::span<const SampledToken> tokens, doub
         transcripts_.add(delivery.request, token, logits, delivery.is_last);
         deliveries.push_back(delivery);
     }
-    shares_[replica].client.receive(deliveries, {now_s});
+    shares_[job_.prefill ? 0 : replica].client.receive(deliveries, {now_s});
 }
 
 void LoadSource::finish(RunResult& result) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "engine/core/kv_blocks.hpp"
@@ -12,7 +14,25 @@
 /// What passes between the front ends, which all live on rank 0, and the workers.
 namespace rankcast {
 
-enum class MessageKind { ready, call, reply, summary };
+/// The last two carry the number of a `KvMove`: a holder's rank has come to it, or a reader's has ended it.
+enum class MessageKind { ready, call, reply, summary, ready_to_send, received };
+
+/// Where a device keeps a sequence's `page`, which counts from its first token.
+inline BlockId page_in(const BlockTable& table, int page, int pages_in_block) {
+    return table.blocks.at(page / pages_in_block - table.dropped) * pages_in_block + page % pages_in_block;
+}
+
+/// One side of a copy of KV from a prefill replica to a decode replica, which its ranks make between two steps.
+struct KvMove {
+    int number = 0;
+    int other_replica = 0;       ///< within its pool
+    std::vector<BlockId> pages;  ///< on this side, in the order of the other's
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(number, other_replica, pages);
+    }
+};
 
 /// A batch as the workers need it: the header that the protocol sees, and the data behind it.
 struct StepData {
@@ -32,7 +52,8 @@ struct StepData {
     BatchHeader header;
     std::vector<std::int32_t> token_ids;
     std::vector<Sequence> sequences;
-    std::vector<Draw> draws;  ///< one for each sample
+    std::vector<Draw> draws;        ///< one for each sample
+    std::optional<KvMove> kv_move;  ///< in place of a batch. It goes the same way, to have one place on all ranks.
 
     /// Adds decodes that sample nothing and write to `block`, until there are `count` sequences.
     void pad(int count, BlockId block) {
@@ -44,7 +65,7 @@ struct StepData {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(header, token_ids, sequences, draws);
+        archive(header, token_ids, sequences, draws, kv_move);
     }
 };
 
@@ -57,6 +78,8 @@ struct CallMessage {
         archive(kind, step);
     }
 };
+
+using CallWorker = std::function<void(int global_rank, const CallMessage&)>;
 
 struct ReplyMessage {
     bool has_tokens = false;

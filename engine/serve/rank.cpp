@@ -13,6 +13,7 @@
 #include "engine/serve/front_ends.hpp"
 #include "engine/serve/gpu_claim.hpp"
 #include "engine/serve/incident.hpp"
+#include "engine/serve/kv_mover.hpp"
 #include "engine/serve/rank_executor.hpp"
 
 namespace rankcast {
@@ -32,21 +33,22 @@ public:
     Rank(const Job& job, MpiWorld& world, GpuClaim claim)
         : job_(job),
           world_(world),
-          rank_in_replica_(world.rank() % job.layout().replica_ranks()),
-          replica_(world.rank() / job.layout().replica_ranks()),
-          role_(job.assignment.roles[rank_in_replica_]),
-          program_(compile_program(job.model, job.assignment, role_, job.graphs.most_sequences)),
+          pool_(job_.pool_of(world.rank())),
+          rank_in_pool_(world.rank() - pool_.assignment.first_rank),
+          replica_(job.replica_of(world.rank())),
+          role_(pool_.assignment.roles[rank_in_pool_ % pool_.layout().replica_ranks()]),
+          program_(compile_program(job.model, pool_.assignment, role_, pool_.graphs.most_sequences)),
           worker_(program_),
           log_(job.options.trace_file ? long_log_entries : short_log_entries),
           cores_(world.share_cores(job.options.threads)),
           claim_(std::move(claim)),
           cpu_(claim_.gpu ? nullptr : make_cpu_device({job.options.precision, cores_.threads, cores_.cores})),
-          mpi_links_(world.make_links(job.layout(), device())),
+          mpi_links_(world.make_links(pool_.layout(), device(), pool_.assignment.first_rank)),
           nccl_links_(job.options.comm == Comm::nccl
-                          ? claim_.gpu->make_nccl_links(job.layout(), world.rank(), *mpi_links_)
+                          ? claim_.gpu->make_nccl_links(pool_.layout(), rank_in_pool_, *mpi_links_)
                           : nullptr),
           mailbox_(world),
-          watchdog_(world, job.layout(), job.options.watchdog_s) {
+          watchdog_(world, replica_, job.replicas(), job.options.watchdog_s) {
         world.set_waiting([this] { poll_peers(); }, cores_.is_oversubscribed);
     }
 
@@ -75,7 +77,8 @@ public:
         }
         const RankReport own{alarm, RankState::of(executor_ ? executor_->device_position(worker_) : worker_),
                              log_.oldest_first(),
-                             front_ends_ ? front_ends_->unanswered_global_ranks() : std::vector<int>()};
+                             front_ends_ ? front_ends_->unanswered_global_ranks() : std::vector<int>(),
+                             front_ends_ ? front_ends_->explain_stalled_hand_over() : std::nullopt};
         if (const auto rank_reports = watchdog_.gather_reports(own, links())) {
             report(explain_incident(job_, *rank_reports, world_.processes()));
             watchdog_.release_ranks();
@@ -86,31 +89,55 @@ public:
 private:
     Device& device() const { return claim_.gpu ? *claim_.gpu : *cpu_; }
     Links& links() const { return nccl_links_ ? *nccl_links_ : *mpi_links_; }
+    const Stage& stage() const { return pool_.assignment.stages[role_.stage]; }
 
-    void serve() {
-        const Layout& layout = job_.layout();
+    /// Other replicas may be waiting for this one's start-up or its KV, so its progress is theirs.
+    void note_progress_for_all() {
+        for (int replica = 0; replica < job_.replicas(); ++replica) watchdog_.note_progress(replica);
+        poll_peers();
+    }
+
+    void start_up() {
+        const Layout& layout = pool_.layout();
         const RankPlace place{.tp = layout.tp,
-                              .tp_position = rank_in_replica_ % layout.tp,
-                              .stage = job_.assignment.stages[role_.stage],
+                              .tp_position = rank_in_pool_ % layout.tp,
+                              .stage = stage(),
                               .replicas = layout.dp_group_replicas(),
-                              .replica = replica_ % layout.dp_group_replicas(),
-                              .whole_experts = layout.expert_parallel};
-        RankWeights weights = load_rank_weights(job_.model, place, *job_.weights, device(), [this] {
-            // Replicas that have loaded wait for this one, so its progress is theirs.
-            for (int replica = 0; replica < job_.layout().dp; ++replica) watchdog_.note_progress(replica);
-            poll_peers();
-        });
-        int& kv_blocks = job_.scheduler.kv_blocks;
-        if (job_.fits_kv_to_gpus)
-            kv_blocks = std::min(kv_blocks, agree_on_kv_blocks(job_, place.stage, claim_, world_));
+                              .replica = rank_in_pool_ / layout.replica_ranks() % layout.dp_group_replicas(),
+                              .whole_experts = layout.expert_parallel,
+                              .exchanges_all_to_all = pool_.exchanges_all_to_all};
+        RankWeights weights =
+            load_rank_weights(job_.model, place, *job_.weights, device(), [this] { note_progress_for_all(); });
+        fit_kv_to_gpus(place.stage, claim_, world_, job_);
         if (world_.rank() == 0) front_ends_.emplace(job_, mailbox_, watchdog_);
-        forward_.emplace(job_.model, job_.numerics, place, std::move(weights), device(), job_.limits,
-                         (kv_blocks + job_.padding_blocks()) * job_.pages_in_block());
-        executor_.emplace(job_, *forward_, claim_.gpu.get(), links(),
+        forward_.emplace(job_.model, job_.numerics, place, std::move(weights), device(), pool_.limits,
+                         (pool_.scheduler.kv_blocks + pool_.padding_blocks()) * pool_.pages_in_block());
+        if (job_.prefill) join_pools();
+        executor_.emplace(job_, pool_, *forward_, claim_.gpu.get(), links(),
                           FrontEndChannel{[this] { return await_call(); },
                                           [this](const ReplyMessage& reply) {
                                               tell_front_ends(MessageKind::reply, packed(reply));
-                                          }});
+                                          },
+                                          [this](const KvMove& move) { move_kv(move); }});
+    }
+
+    void join_pools() {
+        links().join_pools(world_.rank(), world_.size(),
+                           [this](std::string& bytes) { bytes = world_.all_gather(bytes).front(); });
+        kv_mover_.emplace(job_, world_.rank(), *forward_, device(), links(), [this] {
+            if (claim_.gpu) claim_.gpu->wait_until_idle();
+            note_progress_for_all();
+        });
+    }
+
+    void move_kv(const KvMove& move) {
+        if (kv_mover_->sends()) tell_front_ends(MessageKind::ready_to_send, packed(move.number));
+        kv_mover_->perform(move);
+        if (!kv_mover_->sends()) tell_front_ends(MessageKind::received, packed(move.number));
+    }
+
+    void serve() {
+        start_up();
         while (worker_.op().kind != OpKind::done) {
             log_.record(worker_);
             step_and_time();
@@ -119,7 +146,7 @@ private:
         }
         tell_front_ends(
             MessageKind::summary,
-            packed(SummaryMessage{memory_of(place.stage), phases_,
+            packed(SummaryMessage{memory(), phases_,
                                   job_.options.trace_file ? log_.oldest_first() : std::vector<LoggedOp>()}));
         watchdog_.stop_expecting_progress();
         if (front_ends_) world_.wait_until([this] { return front_ends_->has_all_summaries(); });
@@ -161,19 +188,21 @@ private:
         mailbox_.post(0, static_cast<int>(subject), std::move(bytes));
     }
 
-    RunResult::RankMemory memory_of(const Stage& stage) const {
+    RunResult::RankMemory memory() const {
         rusage usage{};
         getrusage(RUSAGE_SELF, &usage);
         const bool is_wide = job_.options.precision == Precision::float32 &&
                              job_.weights->dtype_of(embedding_tensor(job_.model)) == StoredDtype::f32;
-        return {rank_weight_bytes(job_.model, job_.layout().split(), stage) * (is_wide ? 2 : 1),
-                job_.kv_block_bytes(stage.layers) * job_.scheduler.kv_blocks, std::int64_t{usage.ru_maxrss} * 1024};
+        return {rank_weight_bytes(job_.model, pool_.layout().split(), stage()) * (is_wide ? 2 : 1),
+                job_.kv_block_bytes(pool_, stage().layers) * pool_.scheduler.kv_blocks,
+                std::int64_t{usage.ru_maxrss} * 1024};
     }
 
     Job job_;
     MpiWorld& world_;
-    int rank_in_replica_;
-    int replica_;
+    const PoolJob& pool_;
+    int rank_in_pool_;
+    int replica_;  ///< among those of both pools
     Role role_;
     Program program_;
     Worker worker_;
@@ -187,6 +216,7 @@ private:
     Watchdog watchdog_;
     std::optional<FrontEnds> front_ends_;
     std::optional<ForwardPass> forward_;
+    std::optional<KvMover> kv_mover_;
     std::optional<RankExecutor> executor_;
     std::deque<CallMessage> calls_;
     PhaseSeconds phases_{};
@@ -217,7 +247,7 @@ void serve_as_rank(const Job& job, const std::function<void(const RunResult&)>& 
 }
 
 RunResult run_on_this_host(const Job& job, const std::vector<std::string>& arguments) {
-    const auto ranks = static_cast<int>(job.layout().gpus());
+    const int ranks = job.ranks();
     if (job.options.backend == Backend::cuda) {
         if (std::vector<Finding> faults = gpu_faults(ranks, job.options.comm); !faults.empty())
             return {Verdict::fails, std::move(faults)};

@@ -8,9 +8,10 @@
 
 namespace rankcast {
 
-RankExecutor::RankExecutor(const Job& job, ForwardPass& forward, GpuDevice* gpu, Links& links,
+RankExecutor::RankExecutor(const Job& job, const PoolJob& pool, ForwardPass& forward, GpuDevice* gpu, Links& links,
                            FrontEndChannel front_end)
     : job_(job),
+      pool_(pool),
       forward_(forward),
       gpu_(gpu),
       links_(links),
@@ -49,7 +50,7 @@ void RankExecutor::keep_in_step_with_gpu(const Worker& worker) {
     } else if (op.kind == OpKind::collective || op.kind == OpKind::reply) {
         // The step is over. To other hosts the rank must not seem further on than its GPU is.
         gpu_->wait_until_idle();
-    } else if (op.kind == OpKind::repeat && header.kind == BatchHeader::Kind::serve && job_.graphs.cover(header)) {
+    } else if (op.kind == OpKind::repeat && header.kind == BatchHeader::Kind::serve && pool_.graphs.cover(header)) {
         gpu_->begin_replay(header.sequences);
         replayed_ops_left_ = op.layers * std::ssize(worker.repeat_body());
     }
@@ -58,7 +59,7 @@ void RankExecutor::keep_in_step_with_gpu(const Worker& worker) {
 /// The program captures its largest batch. Copies of the worker go through the same operations for the others.
 void RankExecutor::capture_graphs(Worker& worker) {
     const int largest = worker.header().sequences;
-    for (int size = 1; size < largest; size = padded_for_graph(size + 1, job_.graphs.padding)) {
+    for (int size = 1; size < largest; size = padded_for_graph(size + 1, pool_.graphs.padding)) {
         Worker copy = worker;
         begin_capture(copy, size);
         while (is_capturing_) perform(copy);
@@ -68,7 +69,7 @@ void RankExecutor::capture_graphs(Worker& worker) {
 
 void RankExecutor::begin_capture(Worker& worker, int sequences) {
     step_ = {{BatchHeader::Kind::start_up}};
-    step_.pad(sequences, job_.padding_page());
+    step_.pad(sequences, pool_.padding_page());
     begin_step();
     gpu_->begin_capture();
     is_capturing_ = true;
@@ -100,12 +101,8 @@ void RankExecutor::perform(Worker& worker) {
         case OpKind::receive:
             links_.receive(*forward_.prepare_exchange(op).target, op.count(worker.header()));
             break;
-        case OpKind::wait: {
-            CallMessage call = front_end_.await_call();
-            step_ = std::move(call.step);
-            step_has_begun_ = false;
-            return worker.complete_wait({call.kind, step_.header});
-        }
+        case OpKind::wait:
+            return worker.complete_wait(await_call());
         case OpKind::reply:
             reply(op);
             break;
@@ -121,6 +118,38 @@ void RankExecutor::perform(Worker& worker) {
     worker.complete();
 }
 
+/// A move of KV takes the place of a step, in which the worker has no part.
+Call RankExecutor::await_call() {
+    while (true) {
+        CallMessage call = front_end_.await_call();
+        step_ = std::move(call.step);
+        step_has_begun_ = false;
+        if (!step_.kv_move) return {call.kind, step_.header};
+        if (pool_.layout().tp > 1) broadcast_step();
+        front_end_.move_kv(*step_.kv_move);
+    }
+}
+
+void RankExecutor::broadcast_step() {
+    broadcast_bytes_ = packed(step_);
+    links_.broadcast(Communicator::control, broadcast_bytes_);
+    step_ = unpacked<StepData>(broadcast_bytes_);
+    step_has_begun_ = false;
+}
+
+void RankExecutor::exchange_routed_rows(Collective collective, TokenRoutes& routes) {
+    const auto exchange = [&](const TokenRoutes::Transfer& transfer) {
+        links_.all_to_all(transfer.source, transfer.sent_rows, transfer.target, transfer.received_rows,
+                          transfer.width);
+    };
+    if (collective == Collective::combine) {
+        exchange(routes.combine());
+        return routes.sum_returned_rows();
+    }
+    for (const TokenRoutes::Transfer& transfer : routes.dispatch(links_.announce_rows(routes.sent_rows())))
+        exchange(transfer);
+}
+
 void RankExecutor::reply(const Op& op) {
     ReplyMessage message{op.has_tokens};
     if (op.has_tokens) message.tokens.assign(forward_.sampled_tokens().begin(), forward_.sampled_tokens().end());
@@ -134,10 +163,7 @@ void RankExecutor::run_collective(Worker& worker) {
     const Op& op = worker.op();
     if (op.collective == Collective::broadcast) {
         step_.header = worker.header();
-        broadcast_bytes_ = packed(step_);
-        links_.broadcast(op.communicator, broadcast_bytes_);
-        step_ = unpacked<StepData>(broadcast_bytes_);
-        step_has_begun_ = false;
+        for (broadcast_step(); step_.kv_move; broadcast_step()) front_end_.move_kv(*step_.kv_move);
         return worker.complete_broadcast(step_.header);
     }
     if (op.collective == Collective::agree) {
@@ -150,6 +176,8 @@ void RankExecutor::run_collective(Worker& worker) {
         links_.create(op.communicator);
     } else if (op.collective == Collective::barrier) {
         links_.barrier(op.communicator);
+    } else if (op.payload == Payload::routed && forward_.token_routes() != nullptr) {
+        exchange_routed_rows(op.collective, *forward_.token_routes());
     } else if (const ForwardPass::Exchange exchange = forward_.prepare_exchange(op);
                op.collective == Collective::all_reduce) {
         links_.all_reduce(*exchange.target, op.count(worker.header()));

@@ -15,13 +15,15 @@ namespace rankcast {
 struct FrontEndChannel {
     std::function<CallMessage()> await_call;
     std::function<void(const ReplyMessage&)> reply;
+    std::function<void(const KvMove&)> move_kv;
 };
 
 /// Performs a worker's operations for real, on a device and its links.
 class RankExecutor {
 public:
     /// `gpu` is the forward pass's device, or null if that is the CPU.
-    RankExecutor(const Job& job, ForwardPass& forward, GpuDevice* gpu, Links& links, FrontEndChannel front_end);
+    RankExecutor(const Job& job, const PoolJob& pool, ForwardPass& forward, GpuDevice* gpu, Links& links,
+                 FrontEndChannel front_end);
 
     /// Performs the worker's next operation and completes it.
     void step(Worker& worker);
@@ -31,7 +33,10 @@ public:
 
 private:
     void perform(Worker& worker);
+    Call await_call();
+    void broadcast_step();
     void run_collective(Worker& worker);
+    void exchange_routed_rows(Collective collective, TokenRoutes& routes);
     void reply(const Op& op);
     void begin_step();
     void keep_in_step_with_gpu(const Worker& worker);
@@ -39,6 +44,7 @@ private:
     void begin_capture(Worker& worker, int sequences);
 
     const Job& job_;
+    const PoolJob& pool_;
     ForwardPass& forward_;
     GpuDevice* gpu_;
     Links& links_;

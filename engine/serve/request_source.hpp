@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <stdexcept>
 
 #include "engine/core/front_end.hpp"
 #include "engine/serve/run_result.hpp"
@@ -25,6 +26,9 @@ public:
     virtual bool has_news(int replica, double now_s) = 0;
     /// The result holds until the replica's next.
     virtual Completion hear(int replica, double now_s) = 0;
+    /// The request's replica has heard of its abort. Until then, a batch that was formed could need its tokens.
+    virtual void forget(RequestId /*request*/) {}
+    virtual void ask_for_kv(const KvRequest& /*room*/) { throw std::logic_error("no other pool has that KV"); }
 
     virtual std::int32_t token_at(RequestId request, int position) const = 0;
     /// It does not depend on the batch.

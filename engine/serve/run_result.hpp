@@ -45,6 +45,8 @@ struct RunResult {
     /// Of prompt tokens, if the cache was on and had prefixes to hold.
     std::optional<double> prefix_cache_hit_rate;
     std::optional<std::int64_t> dummy_passes;  ///< among the steps, if replicas were coupled
+    std::optional<double> mean_kv_transfer_s;  ///< between two pools, with any wait for their steps
+    std::int64_t kv_transfer_bytes = 0;
     std::vector<Output> outputs;
     std::vector<RankMemory> memory;
     PhaseSeconds phases{};  ///< the mean of the ranks, without their waiting; not measured on GPUs
@@ -52,7 +54,8 @@ struct RunResult {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(verdict, findings, culprit_ranks, trace_file, metrics, steps, preemptions, kv_cache_tokens,
-                prefix_cache_hit_rate, dummy_passes, outputs, memory, phases);
+                prefix_cache_hit_rate, dummy_passes, mean_kv_transfer_s, kv_transfer_bytes, outputs, memory,
+                phases);
     }
 };
 

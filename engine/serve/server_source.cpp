@@ -39,13 +39,16 @@ bool was_started_by_server() {
 ServerSource::ServerSource(const Job& job)
     : job_(job),
       pipes_(open_offered_pipe(orders_variable, O_RDONLY), open_offered_pipe(news_variable, O_WRONLY)),
-      router_(job.options.routing, job.layout().dp, true),
-      unheard_(job.layout().dp),
-      heard_(job.layout().dp) {}
+      router_(job.prefill ? Routing::round_robin : job.routing, job.entrances(), true),
+      unheard_(job.entrances()),
+      heard_(job.entrances()) {}
 
 void ServerSource::begin(std::span<const Scheduler* const> schedulers) {
     schedulers_.assign(schedulers.begin(), schedulers.end());
-    news_.capacities.assign(schedulers.size(), ReplicaCapacity::of(job_.scheduler, job_.limits.context_tokens));
+    for (const PoolJob* pool : job_.pools()) {
+        news_.capacities.insert(news_.capacities.end(), pool->layout().dp,
+                                ReplicaCapacity::of(pool->scheduler, pool->limits.context_tokens));
+    }
 }
 
 void ServerSource::take_orders() {
@@ -75,8 +78,6 @@ bool ServerSource::has_news(int replica, double /*now_s*/) {
 Completion ServerSource::hear(int replica, double /*now_s*/) {
     take_orders();
     const Inbox& inbox = heard_[replica] = std::exchange(unheard_[replica], {});
-    // Until now a batch that was already formed could have needed their tokens.
-    for (const RequestId request : inbox.aborts) forget(request);
     return {.arrivals = inbox.arrivals, .aborts = inbox.aborts, .closes = is_closed_, .aborts_all = is_closed_};
 }
 

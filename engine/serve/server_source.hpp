@@ -13,7 +13,7 @@ namespace rankcast {
 void offer_pipes_to_ranks(const MessagePipes& pipes);
 bool was_started_by_server();
 
-/// The requests of the HTTP server that started the ranks. It routes each to a replica.
+/// The requests of the HTTP server that started the ranks. It routes each to one of the job's entrances.
 class ServerSource final : public RequestSource {
 public:
     explicit ServerSource(const Job& job);
@@ -21,6 +21,7 @@ public:
     void begin(std::span<const Scheduler* const> schedulers) override;
     bool has_news(int replica, double now_s) override;
     Completion hear(int replica, double now_s) override;
+    void forget(RequestId request) override;
     std::int32_t token_at(RequestId request, int position) const override;
     Draw next_draw(RequestId request) const override;
     bool ends_answer(RequestId request, std::int32_t token) const override;
@@ -42,14 +43,13 @@ private:
     };
 
     void take_orders();
-    void forget(RequestId request);
 
     const Job& job_;
     MessagePipes pipes_;
     Router router_;
     std::vector<const Scheduler*> schedulers_;
     std::unordered_map<RequestId, OpenRequest> open_;
-    std::vector<Inbox> unheard_;  ///< by replica, as are the next two
+    std::vector<Inbox> unheard_;  ///< by entrance, as is the next
     std::vector<Inbox> heard_;
     std::vector<ReplicaGauges> gauges_;
     bool is_closed_ = false;

@@ -84,7 +84,7 @@ inline const auto disable_custom_all_reduce = declare(toggle(), {
     .help = "use NCCL for every all-reduce", .per_pool = true});
 
 inline const auto expert_exchange = declare(choice<ExpertExchange>("KIND", expert_exchange_names), {
-    .name = "expert-exchange", .section = section::experts, .commands = commands::serving,
+    .name = "expert-exchange", .section = section::experts, .commands = commands::serving_or_run,
     .help = "how tokens reach the experts of other replicas", .default_text = "all-gather", .per_pool = true});
 inline const auto expert_skew = declare(number("RATIO", 0, 10), {
     .name = "expert-skew", .section = section::experts, .commands = commands::serving,

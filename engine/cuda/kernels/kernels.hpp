@@ -75,6 +75,16 @@ struct SelectRows {
 };
 cudaError_t launch_select_rows(const Queue& queue, int rows, const SelectRows& job);
 
+/// As `RowSummer::sum`.
+struct SumRows {
+    const std::int32_t* picks;
+    int picks_per_row;
+    const Bf16* in;
+    int width;
+    Bf16* out;
+};
+cudaError_t launch_sum_rows(const Queue& queue, int rows, const SumRows& job);
+
 struct AddAndNorm {
     Bf16* residual;
     const Bf16* delta;  ///< may be null, or `out`
@@ -114,6 +124,18 @@ struct RotateAndStore {
     Bf16* cache;
 };
 cudaError_t launch_rotate_and_store(const Queue& queue, int rows, const RotateAndStore& job);
+
+/// Copies `KvPages` out of the cache or into it. The blocks travel with the launch, so no table is uploaded.
+struct CopyPages {
+    AttentionLayout layout;
+    int first_head;
+    int heads;
+    bool packs;
+    Bf16* cache;
+    Bf16* packed;
+    BlockId blocks[KvPages::most_blocks];
+};
+cudaError_t launch_copy_pages(const Queue& queue, int blocks, const CopyPages& job);
 
 struct Attend {
     StepView step;

@@ -31,6 +31,22 @@ __global__ void select_rows(const SelectRows job) {
                     job.out + start_of_own_row(job.width));
 }
 
+template <int count>
+__global__ void sum_rows(const SumRows job) {
+    follow_previous_kernel();
+    const std::int32_t* picks = job.picks + start_of_own_row(job.picks_per_row);
+    for (int column = thread_index() * count; column < job.width; column += static_cast<int>(blockDim.x) * count) {
+        Floats<count> sums{};
+        for (int pick = 0; pick < job.picks_per_row; ++pick) {
+            if (picks[pick] == RowSummer::no_row) continue;
+            const Floats<count> values = load<count>(job.in + std::int64_t{picks[pick]} * job.width + column);
+#pragma unroll
+            for (int index = 0; index < count; ++index) sums[index] += values[index];
+        }
+        store(job.out + start_of_own_row(job.width) + column, sums);
+    }
+}
+
 /// The new residual as it is stored, since that is what the next stage of a pipeline would see.
 template <int count>
 __device__ __forceinline__ Floats<count> add_to_residual(const AddAndNorm& job, std::int64_t offset) {
@@ -103,6 +119,10 @@ cudaError_t launch_embed(const Queue& queue, int rows, const Embed& job) {
 
 cudaError_t launch_select_rows(const Queue& queue, int rows, const SelectRows& job) {
     return launch_a_block_a_row<select_rows<vector_values>, select_rows<1>>(queue, rows, job);
+}
+
+cudaError_t launch_sum_rows(const Queue& queue, int rows, const SumRows& job) {
+    return launch_a_block_a_row<sum_rows<vector_values>, sum_rows<1>>(queue, rows, job);
 }
 
 cudaError_t launch_add_and_norm(const Queue& queue, int rows, const AddAndNorm& job) {

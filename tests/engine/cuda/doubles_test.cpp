@@ -62,6 +62,23 @@ TEST_CASE("coupled replicas exchange their rows by NCCL calls that pass the chec
     CHECK(runs.shell("rankcast check --json --trace trace").json().at("verdict") == "ok");
 }
 
+TEST_CASE("two pools move KV, and rows to their experts, by NCCL calls that pass the checker") {
+    const TinyRuns runs(mixture + R"(, "num_hidden_layers": 2)");
+    const std::string pools =
+        "--prefill-tp 2 --decode-replicas 2 --decode-expert-parallel --expert-exchange all-to-all";
+    CHECK(runs.run(on_gpus + short_load + pools).status == 0);
+    runs.shell("mkdir trace; mv *.jsonl trace");
+    // The first two ranks decode.
+    const std::string calls = runs.shell("grep -h peer trace/0.jsonl").output;
+    CHECK_THAT(calls, has(R"("peer": 1)") && has(R"("peer": 2)") && has(R"("peer": 3)"));
+    CHECK_THAT(runs.shell("cat trace/*").output, !has("reduce_scatter"));
+    const json checked = runs.shell("rankcast check --json --trace trace").json();
+    CHECK(checked.at("verdict") == "ok");
+    CHECK(checked.at("findings").empty());
+    runs.shell(R"(tac trace/3.jsonl | sed '0,/"send"/{/"send"/d}' | tac >cut; mv cut trace/3.jsonl)");
+    CHECK(runs.shell("rankcast check --trace trace").status == 1);
+}
+
 TEST_CASE("experts that the kernels cannot hold are refused") {
     const json finding =
         failure_of(TinyRuns(mixture + R"(, "intermediate_size": 24)").run(on_gpus + "--prompt-token-ids 1 --tp 2"));

@@ -244,6 +244,50 @@ TEST_CASE("rows are selected and copied within their buffers' bounds", "[kernels
     CHECK_THROWS_AS(gpu()->begin_step({Tokens(5), sequences}), std::logic_error);
 }
 
+TEST_CASE("rows are gathered and summed as the reference does it", "[kernels]") {
+    const int width = GENERATE(3, 64, 8200);
+    const Values rows = random_bf16(5 * width, 1);
+    const auto sums_on = [&](const Rig& rig, const Tokens& picks, int picks_per_row) {
+        const auto summer = rig->make_row_summer(9);
+        const int count = static_cast<int>(picks.size()) / picks_per_row * width;
+        const auto out = rig.output(count);
+        summer->set_picks(picks, picks_per_row);
+        const auto in = rig.buffer(rows);
+        summer->sum(*in, width, *out);
+        return rig.read(*out, count);
+    };
+    CHECK(slice(sums_on(gpu(), {4, 0, 4}, 1), 2 * width, width) == slice(rows, 4 * width, width));
+    const Tokens picks{3, -1, 0, -1, -1, -1, 1, 4, 2};
+    CHECK(error_beyond(1, sums_on(gpu(), picks, 3), sums_on(reference(), picks, 3)) == 0);
+}
+
+TEST_CASE("KV is packed and unpacked as the reference does it", "[kernels]") {
+    const AttentionLayout layout{3, 3, GENERATE(8, 136)};
+    // Without rotation, both devices store the very values that they are given.
+    prepare_both({48, 1, 48}, {std::vector<float>(layout.head_size / 2)});
+    const Values qkv = random_bf16(48 * layout.qkv_width(), 1);
+    const auto moved_on = [&](const Rig& rig) {
+        const std::array<BlockId, 3> blocks{2, 0, 1};
+        const std::array<BlockId, 2> from{1, 2};
+        const std::array<BlockId, 2> to{0, 1};
+        const StepSequence sequence{.tokens = 48, .blocks = blocks};
+        const auto cache = rig->allocate_kv_cache(3, layout);
+        rig->begin_step({Tokens(48), {&sequence, 1}});
+        const auto rows = rig.buffer(qkv);
+        rig->rotate_and_store(*rows, nullptr, nullptr, 0, layout, *cache);
+        const KvPages all{blocks, 0, 3};
+        const auto count = static_cast<int>(all.values(layout.head_size));
+        const auto packed = rig.output(count);
+        rig->pack_kv(*cache, layout, {from, 1, 2}, *packed);
+        rig->unpack_kv(*packed, layout, {to, 0, 2}, *cache);
+        rig->pack_kv(*cache, layout, all, *packed);
+        return rig.read(*packed, count);
+    };
+    const Values moved = moved_on(gpu());
+    CHECK(moved == moved_on(reference()));
+    CHECK(slice(moved, 0, layout.head_size) == slice(qkv, layout.heads * layout.head_size, layout.head_size));
+}
+
 TEST_CASE("rotation and prefill attention match the reference, in any chunks and beside decodes", "[kernels]") {
     check_attention({2, 1, 64}, {1, 21, 150}, {150, 37}, false);
     check_attention({2, 2, 8}, {17, 66}, {65}, true);

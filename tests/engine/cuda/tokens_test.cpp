@@ -24,6 +24,15 @@ void check_agreement(const std::string& name, const TinyRuns::Agreement& agreeme
     CHECK(2 * agreement.equal_tokens > agreement.tokens);
 }
 
+/// Where tokens choose among experts, a near tie can send a row another way, and change all its logits.
+void check_routed_agreement(const std::string& name, const TinyRuns::Agreement& agreement) {
+    fmt::print("{}: {} of {} tokens are the CPU's, and the median row's logits differ by {:.3f}\n", name,
+               agreement.equal_tokens, agreement.tokens, agreement.median_logit_error);
+    CAPTURE(name);
+    CHECK(agreement.median_logit_error < 0.1);
+    CHECK(2 * agreement.equal_tokens > agreement.tokens);
+}
+
 /// With too few GPUs, NCCL is told that each rank is on a host of its own, and connects them through loopback.
 std::string nccl_launcher(int ranks) {
     if (std::ssize(cuda_module().visible_gpus()) >= ranks) return "";
@@ -58,12 +67,32 @@ TEST_CASE("experts give the CPU's tokens, however they are split", "[experts][ex
     check_agreement("TP2 x DP2, coupled, over MPI",
                     all_chosen.compare_with_cpu(few, patient + "--tp 2 --dp 2 --couple-replicas --comm mpi"));
 
-    const TinyRuns::Agreement routed =
-        TinyRuns(experts + R"("num_experts_per_tok": 2, "norm_topk_prob": true)").compare_with_cpu(few, patient);
-    fmt::print("2 of 3 experts: {} of {} tokens are the CPU's, and the median row's logits differ by {:.3f}\n",
-               routed.equal_tokens, routed.tokens, routed.median_logit_error);
-    CHECK(routed.median_logit_error < 0.1);
-    CHECK(2 * routed.equal_tokens > routed.tokens);
+    check_routed_agreement(
+        "2 of 3 experts",
+        TinyRuns(experts + R"("num_experts_per_tok": 2, "norm_topk_prob": true)").compare_with_cpu(few, patient));
+}
+
+TEST_CASE("the all-to-all exchange gives the CPU's tokens", "[exchange]") {
+    const std::string experts =
+        R"("model_type": "qwen3_moe", "num_hidden_layers": 2, "head_dim": 16, "moe_intermediate_size": 32, "num_experts": 4, )";
+    const std::string few = "--num-prompts 4 --input-len 3:30 --output-len 3:6 ";
+    const std::string exchange = patient + "--enable-expert-parallel --expert-exchange all-to-all ";
+    check_agreement("TP2 x DP2, all-to-all over NCCL",
+                    TinyRuns(experts + R"("num_experts_per_tok": 4)")
+                        .compare_with_cpu(few, exchange + "--tp 2 --dp 2", nccl_launcher(4)));
+    // Now the ranks get unequal numbers of rows, and often none.
+    check_routed_agreement("1 of 4 experts, all-to-all over NCCL",
+                           TinyRuns(experts + R"("num_experts_per_tok": 1)")
+                               .compare_with_cpu(few, exchange + "--dp 3", nccl_launcher(3)));
+}
+
+TEST_CASE("two pools give the CPU's tokens", "[pools]") {
+    const TinyRuns runs(R"("num_hidden_layers": 2, "head_dim": 16)");
+    const std::string few = "--num-prompts 5 --input-len 3:50 --output-len 3:6 ";
+    check_agreement("prefill at TP2 and decode at PP2, over NCCL",
+                    runs.compare_with_cpu(few, patient + "--prefill-tp 2 --decode-pp 2", nccl_launcher(4)));
+    check_agreement("prefill at TP1 and decode at TP2, over MPI",
+                    runs.compare_with_cpu(few, "--watchdog 120 --comm mpi --decode-tp 2"));
 }
 
 TEST_CASE("ranks that stage through MPI give the CPU's tokens", "[tokens]") {

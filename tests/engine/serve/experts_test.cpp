@@ -28,7 +28,23 @@ TEST_CASE("the tokens are the same however the experts are split") {
     }
 }
 
-TEST_CASE("no bit of a logit depends on what the coupled replicas run beside it") {
+TEST_CASE("the tokens are the same under each exchange, also in pools") {
+    const ScratchFolder folder;
+    const std::string command = run_mixture + uneven_load + "--dtype float32 ";
+    const json expected = result_of(command).at("outputs");
+    for (const char* layout : {"--tp 2 --dp 2 --expert-exchange all-to-all",
+                               "--pp 2 --dp 2 --max-num-batched-tokens 20 --expert-exchange all-to-all-by-node",
+                               "--prefill-replicas 2 --decode-replicas 3 --decode-expert-exchange all-to-all"}) {
+        INFO(layout);
+        const std::string trace = folder.path() + "/trace";
+        CHECK(result_of(fmt::format("{}--enable-expert-parallel {} --trace-output {}", command, layout, trace))
+                  .at("outputs") == expected);
+        CHECK(run_shell("grep -q all_to_all " + trace).status == 0);
+        CHECK(result_of("check --trace " + trace).at("verdict") == "ok");
+    }
+}
+
+TEST_CASE("no bit of a logit depends on the exchange, or on what the coupled replicas run beside it") {
     const ScratchFolder folder;
     const auto digest = [&](const std::string& pace) {
         const json result =
@@ -41,6 +57,7 @@ TEST_CASE("no bit of a logit depends on what the coupled replicas run beside it"
     // One connection leaves two replicas with nothing but dummy passes; gaps leave all three asleep.
     CHECK(digest("--max-concurrency 1 --max-num-batched-tokens 9") == expected);
     CHECK(digest("--request-rate 15") == expected);
+    CHECK(digest("--expert-exchange all-to-all") == expected);
 }
 
 TEST_CASE("a coupled run takes the simulator's steps, and its trace passes the checker") {

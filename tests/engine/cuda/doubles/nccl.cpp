@@ -7,7 +7,9 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <sstream>
 #include <utility>
@@ -67,7 +69,22 @@ struct Call {
     ncclComm_t communicator;
     cudaStream_t stream;
     Work work;
+    std::string channel;  ///< of a transfer
 };
+
+/// A group's transfers go on independently, except that those to or from one peer keep their order.
+Work as_one_kernel(const std::vector<Call>& calls) {
+    return [calls, left = std::make_shared<std::vector<Call>>()] {
+        if (left->empty()) *left = calls;  // again at each launch of a graph
+        std::set<std::string> blocked_channels;
+        for (auto call = left->begin(); call != left->end();) {
+            const bool has_ended = !blocked_channels.contains(call->channel) && call->work();
+            if (!has_ended) blocked_channels.insert(call->channel);
+            call = has_ended ? left->erase(call) : call + 1;
+        }
+        return left->empty();
+    };
+}
 
 int group_depth = 0;
 std::vector<Call> grouped_calls;
@@ -201,7 +218,8 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* state)
         return ncclSuccess;
     }
     if (is_in_progress(communicator) && --polls_until_launch == 0) {
-        for (const Call& call : std::exchange(launching_calls, {})) enqueue(call.stream, call.work);
+        const std::vector<Call> calls = std::exchange(launching_calls, {});
+        enqueue(calls.front().stream, as_one_kernel(calls));
     }
     *state = is_in_progress(communicator) ? ncclInProgress : ncclSuccess;
     if (is_planted("remote-error") && global_rank() == 1 && communicator->calls > calls_before_error)
@@ -227,6 +245,11 @@ ncclResult_t ncclGroupEnd() {
     trace_op(R"("op": "group_end")");
     if (--group_depth > 0 || grouped_calls.empty()) return ncclSuccess;
     require(!nccl_is_launching(), "one group is on its stream before the next ends");
+    for (const Call& call : grouped_calls) {
+        require(
+            call.stream == grouped_calls.front().stream && call.communicator == grouped_calls.front().communicator,
+            "a group has one stream and one communicator, as this double has no other kind");
+    }
     launching_calls = std::exchange(grouped_calls, {});
     polls_until_launch = 2;
     return ncclInProgress;
@@ -274,19 +297,19 @@ ncclResult_t ncclAllGather(const void* from, void* to, std::size_t count, ncclDa
 ncclResult_t ncclSend(const void* from, std::size_t count, ncclDataType_t type, int peer, ncclComm_t communicator,
                       cudaStream_t stream) {
     require(is_gpu_memory(from, 2 * count), "NCCL's buffers hold their counts");
+    const std::string channel = fmt::format("{}to{}", communicator->rank, peer);
     const auto work = [=, signature = Signature("a transfer", count, stream)] {
-        const std::string channel = fmt::format("{}to{}", communicator->rank, peer);
         communicator->post(channel, signature.after(from, count));
         return communicator->read(channel, peer) && ++communicator->finished[channel] > 0;
     };
-    return submit("send", count, type, peer, {communicator, stream, work});
+    return submit("send", count, type, peer, {communicator, stream, work, channel});
 }
 
 ncclResult_t ncclRecv(void* to, std::size_t count, ncclDataType_t type, int peer, ncclComm_t communicator,
                       cudaStream_t stream) {
     require(is_gpu_memory(to, 2 * count), "NCCL's buffers hold their counts");
+    const std::string channel = fmt::format("{}to{}", peer, communicator->rank);
     const auto work = [=, signature = Signature("a transfer", count, stream)] {
-        const std::string channel = fmt::format("{}to{}", peer, communicator->rank);
         const std::optional<std::string> message = communicator->read(channel, peer);
         if (!message) return false;
         signature.require_of(*message, count);
@@ -295,5 +318,5 @@ ncclResult_t ncclRecv(void* to, std::size_t count, ncclDataType_t type, int peer
         ++communicator->finished[channel];
         return true;
     };
-    return submit("recv", count, type, peer, {communicator, stream, work});
+    return submit("recv", count, type, peer, {communicator, stream, work, channel});
 }
