@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/finding.hpp"
 #include "base/text.hpp"
 #include "server/openai/api_error.hpp"
 #include "server/openai/request_fields.hpp"

@@ -1,5 +1,6 @@
 #include "sim/simgrid/dispatcher.hpp"
 
+#include <ranges>
 #include <utility>
 
 #include "base/units.hpp"
@@ -49,8 +50,8 @@ std::set<Link> Dispatcher::kv_links(int first, int count) const {
 
 std::vector<const FrontEndHost*> Dispatcher::hosts() const {
     std::vector<const FrontEndHost*> hosts;
-    for (auto pool = pools_.rbegin(); pool != pools_.rend(); ++pool) {
-        for (const Inbox& inbox : pool->inboxes) hosts.push_back(inbox.host);
+    for (const PoolOfInboxes& pool : std::views::reverse(pools_)) {
+        for (const Inbox& inbox : pool.inboxes) hosts.push_back(inbox.host);
     }
     return hosts;
 }

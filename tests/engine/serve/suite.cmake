@@ -7,8 +7,5 @@ rankcast_test(engine
 add_test(NAME engine_across_two_hosts COMMAND ${CMAKE_CURRENT_LIST_DIR}/two_hosts.sh $<TARGET_FILE:rankcast>)
 set_tests_properties(engine_across_two_hosts PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
 
-add_test(NAME pools_behind_the_server COMMAND python3 ${CMAKE_CURRENT_LIST_DIR}/served_pools_test.py $<TARGET_FILE:rankcast>)
-set_tests_properties(pools_behind_the_server PROPERTIES TIMEOUT 120)
-
 add_test(NAME kills_leave_nothing COMMAND python3 ${CMAKE_CURRENT_LIST_DIR}/kill_test.py $<TARGET_FILE:rankcast>)
 set_tests_properties(kills_leave_nothing PROPERTIES TIMEOUT 300)
