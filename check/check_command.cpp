@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/version.hpp"
 #include "check/programs/check_program.hpp"
+#include "check/programs/engine_spec.hpp"
 #include "check/readers/load_trace.hpp"
 #include "deployment/hosts.hpp"
 #include "deployment/resolve.hpp"
@@ -60,11 +61,12 @@ ProgramSpec read_program_spec(const Settings& settings) {
 CheckResult check_script(const Settings& settings) {
     std::vector<std::string> assumptions;
     const NcclSettings nccl = read_nccl_settings(settings, assumptions);
-    ProgramCheck check =
-        check_program(read_program_spec(settings), nccl, {.max_states = settings[setting::max_states]});
+    const ProgramSpec spec =
+        settings[setting::run_engine] ? read_engine_spec(settings, assumptions) : read_program_spec(settings);
+    ProgramCheck check = check_program(spec, nccl, {.max_states = settings[setting::max_states]});
     append(check.exploration.assumptions, assumptions);
     return {.check = {std::move(check.exploration)},
-            .trace_name = settings[setting::program].text,
+            .trace_name = spec.engine ? "vllm serve" : spec.script.text,
             .program = std::move(check.runs),
             .program_trace = std::move(check.trace)};
 }
@@ -73,9 +75,9 @@ void refuse_flags_for_a_script(const Settings& settings) {
     for (const SettingRow& row : setting_rows()) {
         const bool is_for_a_script = row.info.section == setting::section::script ||
                                      row.id == setting::max_seconds || row.id == setting::trace_output;
-        if (is_for_a_script && settings.is_on_command_line(row.id))
+        if (is_for_a_script && row.id != setting::run_engine && settings.is_on_command_line(row.id))
             settings.refuse(row.id, "this is for a script, and none is checked",
-                            "add --program FILE.py, or leave it out");
+                            "add --program FILE.py or --run-engine, or leave it out");
     }
 }
 
@@ -84,6 +86,7 @@ void refuse_flags_for_a_script(const Settings& settings) {
 CheckResult check_command(const Settings& settings) {
     const bool asks_for_other =
         settings.is_on_command_line(setting::trace) || settings.is_on_command_line(setting::model);
+    if (settings[setting::run_engine]) return check_script(settings);
     if (settings.has(setting::program) && (settings.is_on_command_line(setting::program) || !asks_for_other))
         return check_script(settings);
     refuse_flags_for_a_script(settings);

@@ -124,6 +124,10 @@ Config Config::with_keys_of(const Config& other) const {
     return Config(std::make_shared<Object>(Object{merged, merged.get(), object_->prefix}));
 }
 
+std::string Config::as_json() const {
+    return object_->value->dump();
+}
+
 bool Config::has(const std::string& key) const {
     return object_->value->contains(key) && !object_->value->at(key).is_null();
 }

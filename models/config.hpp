@@ -47,6 +47,8 @@ public:
     }
     std::vector<std::string> texts(const std::string& key) const;
 
+    std::string as_json() const;
+
     [[noreturn]] void refuse(const std::string& key, const std::string& problem, const std::string& fix) const;
 
 private:

@@ -33,16 +33,19 @@ Json explanation_json(const Explanation& explanation) {
             {"chain", explanation.chain}};
 }
 
-Json program_json(const ProgramRuns& runs) {
+Json program_json(const ProgramRuns& runs, const Helpers& helpers) {
+    Json processes = Json::array();
+    for (const std::string& name : helpers.names)
+        processes.push_back({{"number", helpers.first + std::ssize(processes)}, {"name", name}});
     Json choices = Json::array();
     for (const ProgramChoice& choice : runs.choices) {
         choices.push_back(
             {{"rank", choice.rank}, {"at", choice.source}, {"option", choice.option}, {"value", choice.value}});
     }
-    return {{"runs", runs.runs},
-            {"are_all", runs.are_all},
-            {"choices", choices},
-            {"torch_version", runs.torch_version}};
+    return {{"runs", runs.runs},        {"are_all", runs.are_all},
+            {"choices", choices},       {"torch_version", runs.torch_version},
+            {"helpers", processes},     {"ran", runs.ran},
+            {"replaced", runs.replaced}};
 }
 
 Section coverage_section(const DeploymentCheck& check) {
@@ -75,13 +78,18 @@ std::string as_text(const CheckResult& report) {
         text = fmt::format("{}Layout   {}\n", describe_setup(*deployment), describe_layout(*deployment));
     text += fmt::format("Verdict  {}\n", name_in(verdict_names, exploration.verdict));
     if (!exploration.culprit_ranks.empty())
-        text += fmt::format("Culprit  {}\n", name_ranks(exploration.culprit_ranks));
+        text +=
+            fmt::format("Culprit  {}\n", name_ranks(exploration.culprit_ranks, exploration.explanation.helpers));
     text += list_findings(exploration.findings);
     if (report.progress) text += progress_text(*report.progress);
     if (deployment && !deployment->replicas.empty())
         text += memory_table(*deployment) + context_text(*deployment) + "\n";
     if (!exploration.explored.empty())
         text += fmt::format("\nExplored\n  {}\n", fmt::join(exploration.explored, "\n  "));
+    if (report.program && !report.program->ran.empty())
+        text += fmt::format("\nRan\n  {}\n", fmt::join(report.program->ran, "\n  "));
+    if (report.program && !report.program->replaced.empty())
+        text += fmt::format("\nReplaced, and so not checked\n  {}\n", fmt::join(report.program->replaced, "\n  "));
     return text + list_unchecked(report.check.unchecked) + list_assumptions(exploration.assumptions);
 }
 
@@ -109,7 +117,7 @@ std::string as_json(const CheckResult& report) {
                                  {"with_wrong_roles", orders->with_wrong_roles},
                                  {"failing", orders->failing}};
     }
-    if (report.program) json["program"] = program_json(*report.program);
+    if (report.program) json["program"] = program_json(*report.program, exploration.explanation.helpers);
     if (report.progress) json["progress"] = progress_json(*report.progress);
     json["states"] = exploration.states;
     json["explored"] = exploration.explored;
@@ -129,7 +137,8 @@ std::string as_page(const CheckResult& report) {
               .findings = exploration.findings,
               .assumptions = exploration.assumptions};
     if (!exploration.culprit_ranks.empty())
-        page.summary.push_back(fmt::format("Culprit: {}.", name_ranks(exploration.culprit_ranks)));
+        page.summary.push_back(
+            fmt::format("Culprit: {}.", name_ranks(exploration.culprit_ranks, exploration.explanation.helpers)));
     if (deployment) {
         page.facts = setup_facts(*deployment);
         page.facts.push_back({"Layout", describe_layout(*deployment)});
@@ -146,6 +155,13 @@ std::string as_page(const CheckResult& report) {
                                            counted(std::ssize(report.check.unchecked), "hazard")));
     }
     page.sections.push_back(coverage_section(report.check));
+    if (report.program && !report.program->ran.empty())
+        page.sections.push_back({.id = "ran", .title = "What ran", .paragraphs = report.program->ran});
+    if (report.program && !report.program->replaced.empty()) {
+        page.sections.push_back({.id = "replaced",
+                                 .title = "What was replaced, and so not checked",
+                                 .paragraphs = report.program->replaced});
+    }
     return as_html(page);
 }
 

@@ -48,7 +48,8 @@ std::string as_graphviz(const Exploration& exploration) {
         const std::vector<int>& ranks = waits[index].ranks;
         const bool has_culprit =
             std::any_of(ranks.begin(), ranks.end(), [&](int rank) { return culprits.contains(rank); });
-        text += fmt::format("    w{} [label=\"{}\\n{}\"{}];\n", index, name_ranks(ranks),
+        text += fmt::format("    w{} [label=\"{}\\n{}\"{}];\n", index,
+                            escaped(name_ranks(ranks, exploration.explanation.helpers)),
                             escaped(waits[index].state), has_culprit ? ", color=red, penwidth=2" : "");
     }
     const std::vector<std::set<std::size_t>> arrows = wait_arrows(waits);

@@ -158,12 +158,13 @@ Section waits_section(const Exploration& exploration) {
         std::vector<std::size_t> targets;
         std::set_intersection(arrows[index].begin(), arrows[index].end(), shown.begin(), shown.end(),
                               std::back_inserter(targets));
-        boxes.push_back({{"index", index},
-                         {"targets", fmt::format("{}", fmt::join(targets, " "))},
-                         {"ranks", name_ranks(wait.ranks)},
-                         {"state", wait.state},
-                         {"awaited", wait.awaited.empty() ? "" : name_ranks(wait.awaited)},
-                         {"is_culprit", has_any_of(wait.ranks, exploration.culprit_ranks)}});
+        boxes.push_back(
+            {{"index", index},
+             {"targets", fmt::format("{}", fmt::join(targets, " "))},
+             {"ranks", name_ranks(wait.ranks, exploration.explanation.helpers)},
+             {"state", wait.state},
+             {"awaited", wait.awaited.empty() ? "" : name_ranks(wait.awaited, exploration.explanation.helpers)},
+             {"is_culprit", has_any_of(wait.ranks, exploration.culprit_ranks)}});
     }
     Section section{
         .id = "waits",

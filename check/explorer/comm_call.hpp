@@ -58,12 +58,17 @@ inline constexpr std::array<std::string_view, 12> value_type_names{
 /// Also by NCCL's and PyTorch's names for it.
 std::optional<ValueType> find_value_type(std::string_view name);
 
+enum class Reduction : std::uint8_t { unrecorded, sum, product, min, max, avg, premul_sum, band, bor, bxor };
+inline constexpr std::array<std::string_view, 10> reduction_names{"",    "sum",        "product", "min", "max",
+                                                                  "avg", "premul_sum", "band",    "bor", "bxor"};
+
 /// One rank's call to the communication library.
 struct CommCall {
     static constexpr std::int64_t unrecorded = -1;
 
     CallKind kind = CallKind::barrier;
     ValueType type = ValueType::bf16;
+    Reduction reduction = Reduction::unrecorded;
     bool is_by_hosts = false;  ///< as its communicator is
     int communicator = 0;
     int peer = -1;     ///< or the root
@@ -83,7 +88,8 @@ struct CommCall {
 /// Whether two calls that have met may run together.
 inline bool calls_agree(const CommCall& first, const CommCall& second) {
     return (first.is_transfer() || (first.kind == second.kind && first.peer == second.peer)) &&
-           first.count == second.count && first.type == second.type && first.tag == second.tag;
+           first.count == second.count && first.type == second.type && first.reduction == second.reduction &&
+           first.tag == second.tag;
 }
 
 struct RankCall {

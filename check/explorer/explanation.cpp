@@ -11,12 +11,12 @@
 namespace rankcast {
 namespace {
 
-std::string chain_text(const std::vector<int>& chain) {
+std::string chain_text(const std::vector<int>& chain, const Helpers& helpers) {
     constexpr std::size_t most_at_each_end = 4;
     std::vector<std::string> names;
     for (std::size_t index = 0; index < chain.size(); ++index) {
         if (index < most_at_each_end || index + most_at_each_end >= chain.size()) {
-            names.push_back(name_ranks({chain[index]}));
+            names.push_back(name_ranks({chain[index]}, helpers));
         } else if (index == most_at_each_end) {
             names.emplace_back("...");
         }
@@ -43,6 +43,7 @@ std::string differing_aspects(const std::vector<RankCall>& calls) {
     std::vector<std::string> aspects;
     if (differ_in(&CommCall::count)) aspects.emplace_back("count");
     if (differ_in(&CommCall::type)) aspects.emplace_back("dtype");
+    if (differ_in(&CommCall::reduction)) aspects.emplace_back("reduction");
     if (!first.is_transfer() && differ_in(&CommCall::peer)) aspects.emplace_back("root");
     if (differ_in(&CommCall::tag)) aspects.emplace_back("graph capture");
     return fmt::format("{}", fmt::join(aspects, " and "));
@@ -75,23 +76,23 @@ std::string Explanation::lines() const {
             ++left_out;
             continue;
         }
-        text += fmt::format("\n    {}: {}", name_ranks(wait.ranks), wait.state);
-        if (!wait.awaited.empty()) text += ", waiting for " + name_ranks(wait.awaited);
+        text += fmt::format("\n    {}: {}", name_ranks(wait.ranks, helpers), wait.state);
+        if (!wait.awaited.empty()) text += ", waiting for " + name_ranks(wait.awaited, helpers);
     }
     if (left_out > 0) text += fmt::format("\n    ... and {} more waits, which --json lists", left_out);
     if (chain.empty()) return text;
     return fmt::format("{}\n  Wait-for {}: {}", text, chain.front() == chain.back() ? "cycle" : "chain",
-                       chain_text(chain));
+                       chain_text(chain, helpers));
 }
 
 Disagreement::Disagreement(const std::vector<RankCall>& calls,
                            const std::function<std::string(const RankCall&)>& describe)
     : differs_in_kind(have_different_kinds(calls)), aspect(differing_aspects(calls)) {
-    std::map<std::tuple<CallKind, int, std::int64_t, ValueType, int>, std::size_t> by_call;
+    std::map<std::tuple<CallKind, int, std::int64_t, ValueType, Reduction, int>, std::size_t> by_call;
     for (const RankCall& made : calls) {
         const CommCall& call = made.call;
-        const auto [side, is_new] =
-            by_call.try_emplace({call.kind, call.peer, call.count, call.type, call.tag}, sides.size());
+        const auto [side, is_new] = by_call.try_emplace(
+            {call.kind, call.peer, call.count, call.type, call.reduction, call.tag}, sides.size());
         if (is_new) sides.push_back({{}, {}, describe(made), describe(made), call});
         sides[side->second].ranks.push_back(made.rank);
     }

@@ -15,6 +15,7 @@ struct Explanation {
     bool is_replayed = true;  ///< from the start of the ranks' programs
     std::vector<Wait> waits;
     std::vector<int> chain;  ///< see `wait_chain`
+    Helpers helpers;
 
     /// Takes the waits, and their chain to the first of `culprits`.
     void set_waits(const std::vector<Wait>& unfolded, const std::vector<int>& culprits);

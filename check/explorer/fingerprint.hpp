@@ -27,7 +27,7 @@ struct Fingerprint {
 
     /// Where a call was written makes no difference to what it does.
     void add_call(const CommCall& call) {
-        add(call.kind, call.type, call.communicator, call.peer, call.tag, call.count);
+        add(call.kind, call.type, call.reduction, call.communicator, call.peer, call.tag, call.count);
     }
 
     /// The result does not depend on the order of such additions.

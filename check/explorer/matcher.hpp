@@ -8,7 +8,7 @@ namespace rankcast {
 
 /// Something that happened, for telling how a state was reached.
 struct CommEvent {
-    enum class Kind : std::uint8_t { met, transferred, buffered, started_ahead, chose };
+    enum class Kind : std::uint8_t { met, transferred, buffered, started_ahead, launched_ahead, chose };
 
     Kind kind = Kind::met;
     int rank = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/finding.hpp"
 #include "base/text.hpp"
@@ -89,8 +90,16 @@ std::vector<int> strong_components(const WaitDigraph& digraph) {
 
 }  // namespace
 
-std::string name_ranks(const std::vector<int>& ascending) {
+std::string name_ranks(const std::vector<int>& ascending, const Helpers& helpers) {
     constexpr std::size_t most_letters = 60;
+    if (const auto helper = std::ranges::lower_bound(ascending, helpers.first); helper != ascending.end()) {
+        std::vector<std::string> names;
+        for (const int number : std::span(helper, ascending.end()))
+            names.push_back(in_quotes(helpers.names[number - helpers.first]));
+        const std::vector<int> ranks(ascending.begin(), helper);
+        return fmt::format("{}{} {}", ranks.empty() ? "" : name_ranks(ranks) + " and ",
+                           names.size() == 1 ? "process" : "processes", fmt::join(names, ", "));
+    }
     if (!ascending.empty() && ascending.front() == front_end_rank) return "the front end";
     std::string list = number_ranges(ascending);
     if (list.size() > most_letters)

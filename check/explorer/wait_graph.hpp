@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -20,8 +21,14 @@ struct Wait {
     std::optional<CommCall> call;  ///< of the first rank, if the ranks are in one
 };
 
-/// `rank 3`, `ranks 0-3, 6` or `the front end`, cut short if it is long.
-std::string name_ranks(const std::vector<int>& ascending);
+/// A job's processes that are not ranks. They take the numbers after the last rank's.
+struct Helpers {
+    int first = std::numeric_limits<int>::max();
+    std::vector<std::string> names;
+};
+
+/// `rank 3`, `ranks 0-3, 6`, `process 'EngineCore'` or `the front end`, cut short if it is long.
+std::string name_ranks(const std::vector<int>& ascending, const Helpers& helpers = {});
 
 /// Sorts calls that look for partners into waits, with no states yet, and has `describe` fill them in.
 std::vector<Wait> waits_of(const std::vector<RankCall>& waiting, const CommWorld& world,

@@ -20,6 +20,8 @@ struct LauncherReport {
     std::vector<Finding> blind_spots;  ///< each of which rules out `ok`
     std::vector<Finding> warnings;
     std::vector<std::string> assumptions;
+    std::vector<std::string> ran;
+    std::vector<std::string> replaced;
     std::string torch_version;
     bool was_cut_short = false;
     bool has_more = false;
@@ -29,19 +31,42 @@ std::vector<Finding> findings_in(const nlohmann::json& list, Severity severity) 
     std::vector<Finding> findings;
     for (const nlohmann::json& item : list) {
         const std::vector<std::string> lines = item.at("lines");
-        const std::vector<int> ranks = item.at("ranks");
-        findings.push_back({item.at("id"), severity,
-                            fmt::format("{} {} {}", ranks.size() == 1 ? "Rank" : "Each of ranks",
-                                        number_ranges(ranks), printable(lines.front())),
-                            printable(item.at("fix").get<std::string>()), ranks});
+        findings.push_back({item.at("id"), severity, printable(lines.front()),
+                            printable(item.at("fix").get<std::string>()), item.at("ranks")});
         for (std::size_t index = 1; index < lines.size(); ++index)
             findings.back().details += "\n" + printable(lines[index]);
     }
     return findings;
 }
 
+std::vector<std::string> sentences_in(const nlohmann::json& list) {
+    std::vector<std::string> sentences;
+    for (const nlohmann::json& item : list) sentences.push_back(printable(item.get<std::string>()));
+    return sentences;
+}
+
+/// Python gets each word's bytes in hexadecimal, since a path or an argument need not be UTF-8.
+std::string request_line(const ProgramSpec& spec) {
+    std::vector<std::string> words{std::to_string(spec.world),
+                                   std::to_string(spec.nodes),
+                                   fmt::format("{}", spec.max_seconds),
+                                   spec.engine ? "" : spec.script.path(),
+                                   spec.engine ? spec.engine->model_config : "",
+                                   spec.engine ? spec.engine->server_config : ""};
+    std::vector<std::string> names;
+    for (const auto& [name, value] : spec.environment) names.push_back(name);
+    words.push_back(fmt::format("{}", fmt::join(names, "=")));
+    append(words, spec.arguments);
+    std::string line;
+    for (const std::string& word : words) {
+        for (const unsigned char byte : word) line += fmt::format("{:02x}", byte);
+        line += ',';
+    }
+    return line;
+}
+
 LauncherReport next_report(const ScriptLauncher& launcher, const ProgramSpec& spec) {
-    const std::optional<std::string> line = launcher.next_line();
+    const std::optional<std::string> line = launcher.answer_to(request_line(spec));
     if (!line) {
         spec.python.refuse(in_quotes(spec.python.text) + " ended before the script was checked",
                            "see its messages above; Python 3.10 or later is needed");
@@ -57,7 +82,9 @@ LauncherReport next_report(const ScriptLauncher& launcher, const ProgramSpec& sp
                           .failures = findings_in(json.at("failures"), Severity::error),
                           .blind_spots = findings_in(json.at("doubts"), Severity::warning),
                           .warnings = findings_in(json.at("warnings"), Severity::warning),
-                          .assumptions = json.at("assumptions"),
+                          .assumptions = sentences_in(json.at("assumptions")),
+                          .ran = sentences_in(json.at("ran")),
+                          .replaced = sentences_in(json.at("replaced")),
                           .torch_version = json.at("torch_version"),
                           .was_cut_short = json.at("was_cut_short"),
                           .has_more = json.at("has_more")};
@@ -108,7 +135,8 @@ std::string choice_lines(std::vector<ProgramChoice> choices) {
 Exploration judge_run(const LauncherReport& report, const ProgramSpec& spec, const NcclSettings& settings,
                       const SearchOptions& options) {
     Exploration result =
-        check_trace(compile_trace(read_json_lines({{spec.script.text, report.trace}})), settings, options);
+        check_trace(compile_trace(read_json_lines({{spec.engine ? "the engine" : spec.script.text, report.trace}})),
+                    settings, options);
     if (!report.failures.empty()) blame_failed_ranks(report, result);
     // Whatever else is cut off was blocked here, and would not have been on GPUs.
     for (Finding& finding : result.findings) {
@@ -135,19 +163,10 @@ std::string coverage_sentence(const ProgramRuns& runs, bool has_choices) {
                      : "starting with the paths that take the most first options");
 }
 
-std::vector<std::string> launcher_arguments(const ProgramSpec& spec) {
-    std::vector<std::string> words{std::to_string(spec.world), std::to_string(spec.nodes),
-                                   fmt::format("{}", spec.max_seconds), std::to_string(spec.environment.size())};
-    for (const auto& [name, value] : spec.environment) words.push_back(fmt::format("{}={}", name, value));
-    words.push_back(spec.script.path());
-    append(words, spec.arguments);
-    return words;
-}
-
 }  // namespace
 
 ProgramCheck check_program(const ProgramSpec& spec, const NcclSettings& settings, const SearchOptions& options) {
-    const ScriptLauncher launcher(spec.python, launcher_arguments(spec));
+    const ScriptLauncher launcher(spec.python, spec.environment);
     ProgramCheck check;
     Exploration& kept = check.exploration;
     std::vector<Finding> warnings;
@@ -169,6 +188,8 @@ ProgramCheck check_program(const ProgramSpec& spec, const NcclSettings& settings
 
     check.runs.are_all = !report.has_more;
     check.runs.torch_version = report.torch_version;
+    check.runs.ran = report.ran;
+    check.runs.replaced = report.replaced;
     if (kept.verdict == Verdict::ok && report.has_more) {
         kept.verdict = Verdict::unknown;
         kept.findings.push_back(
@@ -184,7 +205,10 @@ ProgramCheck check_program(const ProgramSpec& spec, const NcclSettings& settings
     if (check.runs.runs > 1)
         kept.explored.front().insert(0, kept.verdict > Verdict::unknown ? "In the last run, " : "In one run, ");
     kept.explored.insert(kept.explored.begin(),
-                         coverage_sentence(check.runs, check.runs.runs > 1 || !check.runs.choices.empty()));
+                         spec.engine
+                             ? "One run of the engine, from start-up through a few requests to the stop. It covers "
+                               "only the paths that these took."
+                             : coverage_sentence(check.runs, check.runs.runs > 1 || !check.runs.choices.empty()));
     return check;
 }
 

@@ -8,10 +8,17 @@
 
 namespace rankcast {
 
-/// A script as `torchrun` would start it, and the budget for following it.
+/// What vLLM is started with, beside its flags.
+struct EngineInputs {
+    std::string model_config;   ///< the text of config.json
+    std::string server_config;  ///< the text of the file that --config names, if any
+};
+
+/// A script as `torchrun` would start it, or an engine, and the budget for following it.
 struct ProgramSpec {
     Field python;
-    Field script;
+    Field script;  ///< or the launch line
+    std::optional<EngineInputs> engine;
     std::vector<std::string> arguments;
     std::map<std::string, std::string> environment;
     int world = 1;

@@ -19,6 +19,8 @@ struct ProgramRuns {
     bool are_all = false;
     std::vector<ProgramChoice> choices;  ///< of the run that the verdict is about
     std::string torch_version;
+    std::vector<std::string> ran;  ///< the parts of an engine, in sentences, as are the next
+    std::vector<std::string> replaced;
 };
 
 }  // namespace rankcast

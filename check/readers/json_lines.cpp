@@ -17,11 +17,13 @@ namespace {
 using Action = RecordedOp::Action;
 using Key = TraceKey;
 
+constexpr int newest_trace_version = 2;
 constexpr auto written_calls = std::span(call_kind_names).first<static_cast<std::size_t>(CallKind::create)>();
 /// In the order of `Action`, from the second.
-constexpr std::array<std::string_view, 13> action_names{
-    "group_start", "group_end", "sync",  "capture_begin", "capture_end", "graph_launch", "event_record",
-    "event_wait",  "choice",    "label", "jump",          "exit",        "cut"};
+constexpr std::array<std::string_view, 15> action_names{
+    "group_start",  "group_end",    "sync",       "capture_begin", "capture_end",
+    "graph_launch", "event_record", "event_wait", "signal",        "await",
+    "choice",       "label",        "jump",       "exit",          "cut"};
 
 class JsonLinesReader {
 public:
@@ -68,17 +70,21 @@ private:
     }
 
     void declare_world() {
-        if (line_.has(Key::version) && line_.integer(Key::version, 1, largest_call_count) > 1)
+        if (line_.has(Key::version) && line_.integer(Key::version, 1, largest_call_count) > newest_trace_version)
             line_.refuse("this version of the format is newer than this program", "use a newer rankcast");
         recording_.has_stopped |= line_.has(Key::stopped) && line_.boolean(Key::stopped);
         const auto ranks = static_cast<int>(line_.integer(Key::world, 1, limits::ranks_in_trace));
-        if (recording_.world.ranks == ranks) return;
+        if (recording_.helpers.first == ranks) return;
         if (recording_.world.ranks != 0) {
-            line_.refuse(fmt::format("the world has {} ranks here and {} before", ranks, recording_.world.ranks),
+            line_.refuse(fmt::format("the world has {} ranks here and {} before", ranks, recording_.helpers.first),
                          "keep each job's trace by itself");
         }
-        recording_.world.ranks = ranks;
-        recording_.operations.resize(ranks);
+        recording_.helpers.first = ranks;
+        if (line_.has(Key::helpers)) recording_.helpers.names = line_.names(Key::helpers);
+        if (std::ssize(recording_.helpers.names) > limits::ranks_in_trace - ranks)
+            line_.refuse("there are too many ranks and helpers", "check a smaller job");
+        recording_.world.ranks = ranks + static_cast<int>(recording_.helpers.names.size());
+        recording_.operations.resize(recording_.world.ranks);
         CommGroup world{"world", std::vector<int>(ranks)};
         std::iota(world.ranks.begin(), world.ranks.end(), 0);
         communicators_["world"] = recording_.add_communicator(std::move(world));
@@ -116,6 +122,7 @@ private:
 
     RecordedOp read_operation(int rank) {
         RecordedOp op{.call = {.origin = origin_of_operation()}, .stream = name_or_default(Key::stream)};
+        if (line_.has(Key::thread)) op.thread = recording_.names.number_of(line_.name(Key::thread));
         const std::string word = line_.name(Key::op);
         if (const std::optional<std::size_t> kind = find_word(written_calls, word == "receive" ? "recv" : word)) {
             op.call.kind = static_cast<CallKind>(*kind);
@@ -135,7 +142,9 @@ private:
             op.name = name_or_default(line_.has(Key::graph) ? Key::graph : Key::name);
         if (op.action == Action::event_record || op.action == Action::event_wait)
             op.name = name_or_default(line_.has(Key::event) ? Key::event : Key::name);
-        if (op.action == Action::label) op.name = recording_.names.number_of(line_.name(Key::name));
+        if (op.action == Action::label || op.action == Action::signal || op.action == Action::await)
+            op.name = recording_.names.number_of(line_.name(Key::name));
+        if (op.action == Action::await) read_await(op);
         if (op.action == Action::choice || op.action == Action::jump) read_branch(rank, op);
         return op;
     }
@@ -151,6 +160,7 @@ private:
         if (line_.has(Key::seq)) op.seq = line_.integer(Key::seq, 0, largest_call_count);
         if (call.kind == CallKind::barrier) return;
         if (line_.has(Key::count)) call.count = line_.integer(Key::count, 0, largest_call_count);
+        if (line_.has(Key::reduction)) call.reduction = reduction_of(call);
         if (!line_.has(Key::dtype)) return;
         const std::string name = line_.name(Key::dtype);
         const std::optional<ValueType> type = find_value_type(name);
@@ -159,6 +169,26 @@ private:
                          fmt::format("use one of {}", fmt::join(value_type_names, ", ")));
         }
         call.type = *type;
+    }
+
+    Reduction reduction_of(const CommCall& call) const {
+        if (call.kind != CallKind::all_reduce && call.kind != CallKind::reduce_scatter &&
+            call.kind != CallKind::reduce)
+            line_.refuse("this call reduces nothing", "leave out \"reduction\"");
+        const auto written = std::span(reduction_names).subspan<1>();
+        const std::string name = line_.name(Key::reduction);
+        const std::optional<std::size_t> index = find_word(written, name);
+        if (!index)
+            line_.refuse("there is no reduction " + in_quotes(name),
+                         fmt::format("use one of {}", fmt::join(written, ", ")));
+        return static_cast<Reduction>(*index + 1);
+    }
+
+    void read_await(RecordedOp& op) {
+        op.targets = static_cast<int>(recording_.target_lists.size());
+        std::vector<int>& targets = recording_.target_lists.emplace_back();
+        targets.push_back(line_.has(Key::what) ? recording_.names.number_of(line_.name(Key::what)) : 0);
+        if (line_.has(Key::peers)) append(targets, line_.integers(Key::peers, 0, recording_.world.ranks - 1));
     }
 
     void read_branch(int rank, RecordedOp& op) {
@@ -176,8 +206,8 @@ private:
     }
 
     int communicator_of(int rank) const {
-        if (!line_.has(Key::comm)) return 0;
-        const std::string name = line_.name(Key::comm);
+        if (!line_.has(Key::comm) && rank < recording_.helpers.first) return 0;
+        const std::string name = line_.has(Key::comm) ? line_.name(Key::comm) : "world";
         const auto found = communicators_.find(name);
         if (found == communicators_.end()) {
             line_.refuse(fmt::format("communicator {} is not declared", in_quotes(name)),

@@ -13,10 +13,10 @@ namespace {
 
 using simdjson::dom::element;
 
-constexpr std::array<std::string_view, 23> key_names{
-    "rank",  "op",   "comm",      "count", "dtype", "stream", "peer",          "root",
-    "seq",   "name", "to",        "graph", "event", "world",  "version",       "stopped",
-    "ranks", "lazy", "completed", "host",  "at",    "layer",  "kernels_before"};
+constexpr std::array<std::string_view, 28> key_names{
+    "rank", "op",      "comm",   "count",     "dtype",   "stream",  "peer",  "root",          "seq",       "name",
+    "to",   "graph",   "event",  "world",     "version", "stopped", "ranks", "lazy",          "completed", "host",
+    "at",   "helpers", "thread", "reduction", "peers",   "what",    "layer", "kernels_before"};
 
 }  // namespace
 

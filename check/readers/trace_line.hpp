@@ -35,6 +35,11 @@ enum class TraceKey {
     completed,
     host,
     at,
+    helpers,
+    thread,
+    reduction,
+    peers,
+    what,
     layer,
     kernels_before,
 };

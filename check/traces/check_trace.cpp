@@ -39,6 +39,7 @@ public:
     Exploration check() {
         result_.findings = trace_.recording.warnings;
         find_fault();
+        result_.explanation.helpers = trace_.recording.helpers;
         if (result_.verdict == Verdict::ok) report_truncated_ranks();
         describe_scope();
         if (trace_.recording.has_stopped) warn_of_what_is_unexplained();
@@ -82,6 +83,8 @@ private:
         const bool keeps_host_order = settings_.starts_in_host_order || trace_.recording.is_dump;
         Attempt made{{buffers ? settings_.buffer_bytes : 0, kernels_exclude, kernels_exclude && keeps_host_order,
                       settings_.launches_block, options_.reduces, symmetry_}};
+        made.conditions.rivals =
+            find_rivals(trace_, made.conditions.starts_in_host_order || settings_.launches_block);
         TraceRun start(trace_, made.conditions);
         SearchResult& found = made.found;
         if (options_.reduces && start.options() > 0) found = probe(start);
@@ -129,7 +132,7 @@ private:
         }
         if (ranks.empty()) return;
         result_.verdict = Verdict::unknown;
-        result_.findings.insert(result_.findings.begin(), cut_off_finding(ranks));
+        result_.findings.insert(result_.findings.begin(), cut_off_finding(ranks, trace_.recording.helpers));
     }
 
     void warn_of_what_is_unexplained() {
@@ -153,13 +156,17 @@ private:
 
     void describe_scope() {
         const Recording& recording = trace_.recording;
-        result_.explored.push_back(fmt::format("{} of {} on {}, in {}.", counted(trace_.operations, "operation"),
-                                               counted(recording.world.ranks, "rank"),
-                                               counted(std::ssize(recording.world.communicators), "communicator"),
-                                               counted(result_.states, "state")));
+        const auto helpers = std::ssize(recording.helpers.names);
+        const bool has_threads = trace_.threads.size() > trace_.scripts.size();
+        result_.explored.push_back(fmt::format(
+            "{} of {}{} on {}, in {}.", counted(trace_.operations, "operation"),
+            counted(recording.world.ranks - helpers, "rank"),
+            helpers == 0 ? "" : fmt::format(" and {} other {}", helpers, helpers == 1 ? "process" : "processes"),
+            counted(std::ssize(recording.world.communicators), "communicator"), counted(result_.states, "state")));
         if (result_.verdict == Verdict::ok && !is_out_of_budget_) {
             result_.explored.push_back(fmt::format(
-                "Every timing of the ranks{}{}{}.", has_buffers_ ? ", with sends buffered or not" : "",
+                "Every timing of the ranks{}{}{}{}.", has_threads ? " and their threads" : "",
+                has_buffers_ ? ", with sends buffered or not" : "",
                 has_streams_ ? ", with every order in which a GPU can run its streams' kernels one at a time" : "",
                 has_choices_ ? ", and every choice" : ""));
         }
@@ -169,8 +176,8 @@ private:
                 "All ranks were recorded during the same hang, after the job had stopped making progress.");
             return;
         }
-        assumed.emplace_back(
-            "The trace has every call that can wait for another rank, and each rank makes them from one thread.");
+        assumed.push_back(fmt::format("The trace has every call that can wait for another rank{}.",
+                                      has_threads ? "" : ", and each rank makes them from one thread"));
         if (has_buffers_) {
             assumed.push_back(fmt::format("NCCL can buffer up to {} bytes between two ranks (NCCL_BUFFSIZE).",
                                           with_commas(settings_.buffer_bytes)));

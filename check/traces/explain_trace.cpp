@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "check/traces/narration.hpp"
+#include "check/traces/signal_waits.hpp"
 
 namespace rankcast {
 namespace {
@@ -82,7 +83,7 @@ std::vector<int> awaited_beyond_cut(const TraceRun& run, const std::vector<Wait>
         for (const int rank : wait.awaited) {
             if (run.is_cut_off(rank)) {
                 ranks.insert(rank);
-            } else if (has_finished(run, rank)) {
+            } else if (wait.call && has_finished(run, rank)) {
                 return {};
             }
         }
@@ -98,6 +99,7 @@ std::vector<Wait> waits_at(const TraceRun& run, const OperationTrace& trace) {
             wait.brief_state = "blocked in " + describe_call_briefly(made, recording);
             if (recording.has_sources) wait.brief_state += " (" + recording.origins.label(made.call.origin) + ")";
         });
+    add_signal_waits(run, trace, waits);
     std::vector<bool> is_awaited(recording.world.ranks);
     std::vector<bool> is_blocked(recording.world.ranks);
     for (const Wait& wait : waits) {
@@ -114,13 +116,14 @@ std::vector<Wait> waits_at(const TraceRun& run, const OperationTrace& trace) {
 Diagnosis diagnose_refusal(const TraceRun& run, const OperationTrace& trace) {
     Diagnosis diagnosis{Verdict::fails};
     for (int rank = 0; rank < std::ssize(trace.scripts); ++rank) {
-        if (run.is_refused(rank)) diagnosis.culprits.push_back(rank);
+        if (run.refused_statement(rank) != nullptr) diagnosis.culprits.push_back(rank);
     }
     const int first = diagnosis.culprits.front();
-    const Script::Statement& statement = *run.statement_of(first);
+    const Script::Statement& statement = *run.refused_statement(first);
     const std::string where = trace.recording.origins.label(statement.origin);
-    std::erase_if(diagnosis.culprits, [&](int rank) { return run.statement_of(rank)->verb != statement.verb; });
-    const std::string who = name_ranks(diagnosis.culprits);
+    std::erase_if(diagnosis.culprits,
+                  [&](int rank) { return run.refused_statement(rank)->verb != statement.verb; });
+    const std::string who = name_ranks(diagnosis.culprits, trace.recording.helpers);
     if (statement.verb == Script::Verb::sync_in_capture) {
         diagnosis.finding = {
             "sync-in-capture", Severity::error,
@@ -151,7 +154,7 @@ Diagnosis diagnose_mismatch(const TraceRun& run, const Recording& recording) {
              fmt::format(
                  "Mismatched calls on {}: they differ in {} because of {}. This can hang, crash or corrupt data.",
                  in_quotes(recording.world.communicators[first.communicator].name), disagreement.aspect,
-                 name_ranks(disagreement.culprits)),
+                 name_ranks(disagreement.culprits, recording.helpers)),
              disagreement.differs_in_kind
                  ? "look for a call that only some ranks make, on this communicator and before this point"
                  : fmt::format("make the ranks agree on the {} before the call", disagreement.aspect)},
@@ -159,7 +162,18 @@ Diagnosis diagnose_mismatch(const TraceRun& run, const Recording& recording) {
             disagreement.sides};
 }
 
-std::string hang_fix(const TraceRun& run, const Diagnosis& diagnosis, const Recording& recording) {
+bool has_launching_threads(const OperationTrace& trace, int rank) {
+    return std::ranges::count_if(trace.scripts[rank].threads,
+                                 [&](int thread) { return trace.threads[thread].last_launch >= 0; }) > 1;
+}
+
+std::string hang_fix(const TraceRun& run, const Diagnosis& diagnosis, const OperationTrace& trace) {
+    const Recording& recording = trace.recording;
+    const auto awaits_culprit = [&](const Wait& wait) {
+        return wait.call && std::ranges::find_first_of(wait.awaited, diagnosis.culprits) != wait.awaited.end();
+    };
+    if (std::ranges::none_of(diagnosis.waits, awaits_culprit) && !trace.signals.empty())
+        return "send what is waited for on every path, also when the sender stops early or has nothing to do";
     const auto has_ended = [&](int rank) { return has_finished(run, rank); };
     if (std::any_of(diagnosis.culprits.begin(), diagnosis.culprits.end(), has_ended)) {
         return recording.has_stopped ? fmt::format(
@@ -173,6 +187,10 @@ std::string hang_fix(const TraceRun& run, const Diagnosis& diagnosis, const Reco
     std::erase_if(calls, [&](const RankCall& made) {
         return !std::binary_search(diagnosis.culprits.begin(), diagnosis.culprits.end(), made.rank);
     });
+    if (calls.empty() && !trace.signals.empty())
+        return "have it make the call before it waits, or send it what it waits for before the others make theirs";
+    if (std::ranges::any_of(diagnosis.culprits, [&](int rank) { return has_launching_threads(trace, rank); }))
+        return "make a rank's calls from one thread, or join one thread before another makes its calls";
     const auto is_with_itself = [](const RankCall& made) {
         return made.call.is_transfer() && made.call.peer == made.rank;
     };
@@ -189,8 +207,10 @@ std::string hang_fix(const TraceRun& run, const Diagnosis& diagnosis, const Reco
 Diagnosis diagnose_hang(const TraceRun& run, const OperationTrace& trace, bool spins, AvoidedBy avoided_by) {
     Diagnosis diagnosis{.waits = waits_at(run, trace)};
     if (const std::vector<int> cut = awaited_beyond_cut(run, diagnosis.waits); !cut.empty())
-        return {Verdict::unknown, cut_off_finding(cut), {}, diagnosis.waits};
-    diagnosis.culprits = find_wait_culprits(diagnosis.waits);
+        return {Verdict::unknown, cut_off_finding(cut, trace.recording.helpers), {}, diagnosis.waits};
+    diagnosis.culprits = trace.signals.empty()
+                             ? find_wait_culprits(diagnosis.waits)
+                             : find_culprits_among_signals(diagnosis.waits, trace.recording.helpers.first);
     const auto is_cut_off = [&](int rank) { return run.is_cut_off(rank); };
     if (!std::all_of(diagnosis.culprits.begin(), diagnosis.culprits.end(), is_cut_off))
         std::erase_if(diagnosis.culprits, is_cut_off);
@@ -207,10 +227,10 @@ Diagnosis diagnose_hang(const TraceRun& run, const OperationTrace& trace, bool s
         }
         if (diagnosis.culprits.empty()) diagnosis.culprits = diagnosis.waits.front().ranks;
     }
-    const std::string blame = name_ranks(diagnosis.culprits);
+    const std::string blame = name_ranks(diagnosis.culprits, trace.recording.helpers);
     Finding& finding = diagnosis.finding;
-    finding.fix = spins ? "give the loop an exit condition that is the same on every rank"
-                        : hang_fix(run, diagnosis, trace.recording);
+    finding.fix =
+        spins ? "give the loop an exit condition that is the same on every rank" : hang_fix(run, diagnosis, trace);
     // A send that is still pending was not buffered. Whether kernels overlapped is not on record.
     if (avoided_by == AvoidedBy::nothing ||
         (trace.recording.has_stopped && avoided_by != AvoidedBy::kernel_order)) {
@@ -242,12 +262,12 @@ Diagnosis diagnose_hang(const TraceRun& run, const OperationTrace& trace, bool s
 
 }  // namespace
 
-Finding cut_off_finding(const std::vector<int>& ranks) {
+Finding cut_off_finding(const std::vector<int>& ranks, const Helpers& helpers) {
     return {
         "cut-off", Severity::warning,
         fmt::format(
             "The trace ends too early: whether the job hangs depends on what follows the last recorded call of {}.",
-            name_ranks(ranks)),
+            name_ranks(ranks, helpers)),
         "record every rank until it exits", ranks};
 }
 
@@ -274,6 +294,7 @@ void explain_trace_fault(const OperationTrace& trace, const RunConditions& condi
     result.explanation = {narrate(journal, diagnosis.waits, trace.recording), shortest.has_value()};
     // A dump shows what was pending, and not how it came about.
     if (trace.recording.is_dump) result.explanation = {.is_replayed = false};
+    result.explanation.helpers = trace.recording.helpers;
     result.explanation.set_waits(diagnosis.waits, diagnosis.culprits);
     if (!diagnosis.culprits.empty()) diagnosis.finding.ranks = diagnosis.culprits;
     diagnosis.finding.details = result.explanation.lines();

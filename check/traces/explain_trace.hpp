@@ -13,6 +13,6 @@ void explain_trace_fault(const OperationTrace& trace, const RunConditions& condi
                          AvoidedBy avoided_by, Exploration& result);
 
 /// These ranks' records end before their programs do.
-Finding cut_off_finding(const std::vector<int>& ranks);
+Finding cut_off_finding(const std::vector<int>& ranks, const Helpers& helpers);
 
 }  // namespace rankcast

@@ -22,6 +22,7 @@ std::string operation_text(const CommCall& call, const Recording& recording) {
         text += " of " + (recording.has_types ? with_commas(call.count) + " " + name_in(value_type_names, call.type)
                                               : counted(call.count, "value"));
     }
+    if (call.reduction > Reduction::sum) text += fmt::format(" by {}", name_in(reduction_names, call.reduction));
     if (call.has_root() && call.peer >= 0) text += fmt::format(" with root {}", call.peer);
     return text;
 }
@@ -31,7 +32,7 @@ const char* direction(const CommCall& call) {
 }
 
 bool is_decision(const CommEvent& event) {
-    return event.kind == Kind::chose || event.kind == Kind::started_ahead;
+    return event.kind == Kind::chose || event.kind == Kind::started_ahead || event.kind == Kind::launched_ahead;
 }
 
 /// Consecutive events that are told as one.
@@ -49,15 +50,17 @@ std::string event_run_text(EventRun event_run, const Recording& recording) {
     std::sort(ranks.begin(), ranks.end());
     ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
     const bool repeats = event_run.times > (is_of_all ? 1 : std::ssize(ranks));
-    const std::string who = name_ranks(ranks) + ": ";
+    const std::string who = name_ranks(ranks, recording.helpers) + ": ";
     const std::string times = repeats ? fmt::format(", the last of {} like it", with_commas(event_run.times)) : "";
     if (event_run.event.kind == Kind::chose) {
         return fmt::format("{}the choice at {} goes to {}{}", who, recording.origins.label(call.origin),
                            in_quotes(recording.names[call.tag]), times);
     }
     const char* outcome = event_run.event.kind == Kind::started_ahead ? " starts on the GPU ahead of another kernel"
-                          : event_run.event.kind == Kind::buffered    ? " is buffered"
-                                                                      : " completes";
+                          : event_run.event.kind == Kind::launched_ahead
+                              ? " is launched ahead of another thread's work"
+                          : event_run.event.kind == Kind::buffered ? " is buffered"
+                                                                   : " completes";
     return who + describe_call(call, recording) + outcome + times;
 }
 
@@ -89,7 +92,8 @@ std::vector<CommEvent> relevant_events(const std::vector<CommEvent>& journal, co
 
 std::string describe_call(const CommCall& call, const Recording& recording) {
     std::string text = operation_text(call, recording);
-    if (call.is_transfer()) text += fmt::format(" {} rank {}", direction(call), call.peer);
+    if (call.is_transfer())
+        text += fmt::format(" {} {}", direction(call), name_ranks({call.peer}, recording.helpers));
     text += " on " + in_quotes(recording.world.communicators[call.communicator].name);
     if (call.tag != 0 && call.kind != CallKind::agree) text += " in graph " + in_quotes(recording.names[call.tag]);
     return fmt::format("{} ({})", text, recording.origins.label(call.origin));

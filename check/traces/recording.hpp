@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/finding.hpp"
-#include "check/explorer/comm_call.hpp"
+#include "check/explorer/wait_graph.hpp"
 
 namespace rankcast {
 
@@ -61,6 +61,8 @@ struct RecordedOp {
         graph_launch,
         event_record,
         event_wait,
+        signal,
+        await,
         choice,
         label,
         jump,
@@ -73,15 +75,18 @@ struct RecordedOp {
     CommCall call;  ///< its origin is set for every action; an agreed choice is an `agree`
     int stream = 0;
     int name = 0;
-    int targets = 0;  ///< of a choice or a jump, in `Recording::target_lists`
+    int thread = 0;  ///< its name, which is empty for the main thread
+    /// In `Recording::target_lists`: the labels of a choice or a jump, or what an await is for and then its peers.
+    int targets = 0;
     std::int64_t seq = CommCall::unrecorded;
 };
 
 /// What ranks did, as a reader found it. Ranks are in range and belong to the communicators that they use.
 struct Recording {
-    CommWorld world;
+    CommWorld world;  ///< its ranks include the helpers
+    Helpers helpers;
     std::vector<std::vector<RecordedOp>> operations;  ///< by rank
-    std::vector<std::vector<int>> target_lists;       ///< of labels' names
+    std::vector<std::vector<int>> target_lists;
     /// By communicator: operations before this position have completed on every rank.
     std::vector<std::int64_t> completed;
     Names names;

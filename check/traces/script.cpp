@@ -40,17 +40,19 @@ void refuse_too_many_calls(const Recording& recording) {
 
 class ScriptCompiler {
 public:
-    ScriptCompiler(const Recording& recording, int rank, Channels& channels)
-        : recording_(recording), rank_(rank), channels_(channels) {}
+    ScriptCompiler(const Recording& recording, int rank, Channels& channels, OperationTrace& trace)
+        : recording_(recording), rank_(rank), channels_(channels), trace_(trace) {}
 
     Script compile() {
+        refuse_branches_among_threads();
+        // In the order of their first lines, so that a thread can launch a graph that an earlier one captured.
+        std::vector<int> names{0};
+        std::unordered_map<int, std::vector<const RecordedOp*>> by_thread;
         for (const RecordedOp& op : recording_.operations[rank_]) {
-            refuse_if_misplaced(op);
-            add(op);
+            if (op.thread != 0 && !by_thread.contains(op.thread)) names.push_back(op.thread);
+            by_thread[op.thread].push_back(&op);
         }
-        if (!open_groups_.empty())
-            recording_.refuse(*open_groups_.back(), "this group is never closed", "add its group_end");
-        if (capture_ != nullptr) recording_.refuse(*capture_, "this capture never ends", "add its capture_end");
+        for (const int name : names) add_thread(name, by_thread[name]);
         for (const auto& [operand, op] : jumps_) {
             int& target = script_.operands[operand];
             if (!labels_.contains(target)) {
@@ -65,8 +67,41 @@ public:
     }
 
 private:
-    enum class Lane { stream, communicator, event };
+    enum class Lane { stream, communicator, event, host };
     using Kernel = std::vector<const RecordedOp*>;
+
+    /// A signal is given once, and the order of threads is known only along a straight line.
+    void refuse_branches_among_threads() const {
+        const std::vector<RecordedOp>& operations = recording_.operations[rank_];
+        const auto branch = std::ranges::find_if(operations, [](const RecordedOp& op) {
+            return op.action == Action::choice || op.action == Action::jump;
+        });
+        if (branch == operations.end()) return;
+        if (std::ranges::any_of(operations, [](const RecordedOp& op) {
+                return op.thread != 0 || op.action == Action::signal || op.action == Action::await;
+            })) {
+            recording_.refuse(*branch, "a rank that has threads or signals cannot also branch",
+                              "write one trace for each path");
+        }
+    }
+
+    void add_thread(int name, const std::vector<const RecordedOp*>& operations) {
+        const int thread = name == 0 ? rank_ : static_cast<int>(trace_.threads.size());
+        if (name != 0) trace_.threads.emplace_back();
+        script_.threads.push_back(thread);
+        trace_.threads[thread] = {.rank = rank_,
+                                  .name = name,
+                                  .first_position = position(),
+                                  .host_lane = name == 0 ? Script::host_lane : lane(Lane::host, name)};
+        for (const RecordedOp* op : operations) {
+            refuse_if_misplaced(*op);
+            add(*op);
+        }
+        if (!open_groups_.empty())
+            recording_.refuse(*open_groups_.back(), "this group is never closed", "add its group_end");
+        if (capture_ != nullptr) recording_.refuse(*capture_, "this capture never ends", "add its capture_end");
+        trace_.threads[thread].end_position = position();
+    }
 
     void refuse_if_misplaced(const RecordedOp& op) const {
         if (!open_groups_.empty() && op.action > Action::group_end) {
@@ -79,7 +114,7 @@ private:
         if (op.action == Action::call && !kernel_.empty() && is_by_hosts != kernel_.front()->call.is_by_hosts)
             recording_.refuse(op, "one group has both CPU and GPU calls", "give each kind its own group");
         if (capture_ != nullptr &&
-            (is_by_hosts || op.action >= Action::choice || op.action == Action::capture_begin)) {
+            (is_by_hosts || op.action >= Action::signal || op.action == Action::capture_begin)) {
             recording_.refuse(op,
                               fmt::format("the capture begun at {} has not ended",
                                           recording_.origins.label(capture_->call.origin)),
@@ -118,11 +153,18 @@ private:
                 script_.operands.push_back(lane(Lane::event, op.name));
                 script_.operands.push_back(lane(Lane::stream, op.stream));
                 return emit(op.action == Action::event_record ? Verb::record_event : Verb::wait_for_event, op);
+            case Action::signal:
+                return give_signal(op);
+            case Action::await:
+                trace_.signals[op.name].awaiting_ranks.push_back(rank_);
+                script_.operands.push_back(op.name);
+                append(script_.operands, recording_.target_lists[op.targets]);
+                return emit(Verb::await, op);
             case Action::choice:
             case Action::jump:
                 return branch(op);
             case Action::label:
-                if (!labels_.try_emplace(op.name, static_cast<int>(script_.statements.size())).second)
+                if (!labels_.try_emplace(op.name, position()).second)
                     recording_.refuse(op, "this rank already has a label of this name", "rename one of them");
                 return;
             case Action::exit:
@@ -131,6 +173,18 @@ private:
                 return emit(Verb::cut, op);
         }
     }
+
+    void give_signal(const RecordedOp& op) {
+        Signal& signal = trace_.signals[op.name];
+        if (signal.thread != Signal::never_given)
+            recording_.refuse(op, "a signal of this name is given elsewhere too", "give each signal its own name");
+        signal.thread = script_.threads.back();
+        signal.position = position();
+        script_.operands.push_back(op.name);
+        emit(Verb::signal, op);
+    }
+
+    int position() const { return static_cast<int>(script_.statements.size()); }
 
     void close_kernel() {
         if (!open_groups_.empty() || kernel_.empty()) return;
@@ -174,6 +228,7 @@ private:
             if (!recording_.is_dump && (takes_gpu || !call.is_transfer()))
                 script_.operands.push_back(lane(Lane::communicator, call.communicator));
         }
+        if (takes_gpu) trace_.threads[script_.threads.back()].last_launch = position();
         emit(Verb::launch, cause);
     }
 
@@ -199,7 +254,7 @@ private:
     }
 
     int lane(Lane kind, int name) {
-        const std::int64_t key = std::int64_t{name} * 3 + static_cast<int>(kind);
+        const std::int64_t key = std::int64_t{name} * 4 + static_cast<int>(kind);
         return lanes_.try_emplace(key, Script::launch_order_lane + 1 + lanes_.size()).first->second;
     }
 
@@ -214,6 +269,7 @@ private:
     const Recording& recording_;
     int rank_;
     Channels& channels_;
+    OperationTrace& trace_;
     Script script_;
     Kernel kernel_;
     std::vector<const RecordedOp*> open_groups_;
@@ -234,8 +290,9 @@ OperationTrace compile_trace(Recording recording) {
     align_positions(recording);
     refuse_too_many_calls(recording);
     Channels channels;
+    trace.threads.resize(recording.world.ranks);
     for (int rank = 0; rank < recording.world.ranks; ++rank) {
-        trace.scripts.push_back(ScriptCompiler(recording, rank, channels).compile());
+        trace.scripts.push_back(ScriptCompiler(recording, rank, channels, trace).compile());
         recording.operations[rank] = std::vector<RecordedOp>();
     }
     recording.world.channels = static_cast<int>(channels.size());

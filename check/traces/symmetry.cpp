@@ -16,8 +16,12 @@ std::vector<int> symmetry_classes(const OperationTrace& trace) {
         const Script& script = trace.scripts[rank];
         Fingerprint& likeness = likenesses[rank];
         likeness.add(-1, script.statements.size());
-        for (const Script::Statement& statement : script.statements)
+        if (script.threads.size() > 1) is_named[rank] = true;
+        for (const Script::Statement& statement : script.statements) {
             likeness.add(statement.verb, statement.calls, statement.operands);
+            if (statement.verb == Script::Verb::signal || statement.verb == Script::Verb::await)
+                is_named[rank] = true;
+        }
         for (const int operand : script.operands) likeness.add(operand);
         for (const CommCall& call : script.calls) {
             likeness.add_call(call);

@@ -1,6 +1,10 @@
 #include "check/traces/trace_run.hpp"
 
+#include <algorithm>
 #include <array>
+#include <utility>
+
+#include "base/finding.hpp"
 
 namespace rankcast {
 
@@ -11,57 +15,91 @@ TraceRun::TraceRun(const OperationTrace& trace, const RunConditions& conditions,
       conditions_(&conditions),
       journal_(journal),
       matcher_(trace.recording.world, conditions.buffer_bytes),
-      hosts_(trace.scripts.size()),
       is_created_(trace.recording.world.communicators.size()) {
     matcher_.keep_journal(journal);
-    for (int rank = 0; rank < std::ssize(hosts_); ++rank) woken_.push_back(rank);
+    for (const ScriptThread& thread : trace.threads) hosts_.push_back({thread.first_position});
+    for (int rank = 0; rank < ranks(); ++rank) woken_.push_back(rank);
     settle();
 }
 
-const Script::Statement* TraceRun::statement_of(int rank) const {
-    const std::vector<Script::Statement>& statements = trace_->scripts[rank].statements;
-    return hosts_[rank].position < std::ssize(statements) ? &statements[hosts_[rank].position] : nullptr;
+const Script::Statement* TraceRun::statement_of(int thread) const {
+    const int position = hosts_[thread].position;
+    if (position >= trace_->threads[thread].end_position) return nullptr;
+    return &trace_->scripts[rank_of(thread)].statements[position];
 }
 
 /// A blocking launch has not returned, or a loop's round has not ended, so the next statement is not yet reached.
-bool TraceRun::is_held_by_launch(int rank) const {
-    const Host& host = hosts_[rank];
-    return host.goes_round ||
-           (conditions_->launches_block && !host.has_arrived && !matcher_.queue(rank).is_gpu_idle());
+bool TraceRun::is_held_by_launch(int thread) const {
+    const Host& host = hosts_[thread];
+    if (host.goes_round) return true;
+    if (!conditions_->launches_block || host.has_arrived || matcher_.queue(rank_of(thread)).is_gpu_idle())
+        return false;
+    const Script& script = trace_->scripts[rank_of(thread)];
+    return script.threads.size() == 1 || (host.position > trace_->threads[thread].first_position &&
+                                          script.statements[host.position - 1].verb == Verb::launch);
+}
+
+bool TraceRun::is_awaiting(int thread) const {
+    const Script::Statement* statement = statement_of(thread);
+    if (statement == nullptr || statement->verb != Verb::await) return false;
+    const Signal& signal = trace_->signals.at(trace_->scripts[rank_of(thread)].operands_of(*statement)[0]);
+    return signal.thread == Signal::never_given || hosts_[signal.thread].position <= signal.position;
 }
 
 bool TraceRun::has_ended(int rank) const {
-    const Script::Statement* statement = statement_of(rank);
-    return !hosts_[rank].goes_round &&
-           (statement == nullptr || statement->verb == Verb::exit || statement->verb == Verb::cut);
+    return std::ranges::all_of(threads_of(rank), [&](int thread) {
+        const Script::Statement* statement = statement_of(thread);
+        return !hosts_[thread].goes_round &&
+               (statement == nullptr || statement->verb == Verb::exit || statement->verb == Verb::cut);
+    });
 }
 
 bool TraceRun::is_cut_off(int rank) const {
-    return has_ended(rank) && statement_of(rank) != nullptr && statement_of(rank)->verb == Verb::cut;
+    return std::ranges::any_of(threads_of(rank), [&](int thread) {
+        const Script::Statement* statement = statement_of(thread);
+        return !hosts_[thread].goes_round && statement != nullptr && statement->verb == Verb::cut;
+    });
 }
 
-bool TraceRun::is_refused(int rank) const {
-    const Script::Statement* statement = statement_of(rank);
-    if (statement == nullptr || is_held_by_launch(rank)) return false;
-    return statement->verb == Verb::sync_in_capture ||
-           (statement->verb == Verb::use_in_capture && !can_run_host(rank));
+const Script::Statement* TraceRun::refused_statement(int rank) const {
+    for (const int thread : threads_of(rank)) {
+        const Script::Statement* statement = statement_of(thread);
+        if (statement == nullptr || is_held_by_launch(thread)) continue;
+        if (statement->verb == Verb::sync_in_capture ||
+            (statement->verb == Verb::use_in_capture && !can_run_host(thread)))
+            return statement;
+    }
+    return nullptr;
 }
 
-bool TraceRun::can_run_host(int rank) const {
-    const Script::Statement* statement = statement_of(rank);
-    if (statement == nullptr || is_held_by_launch(rank)) return false;
+/// A rank arrives at a communicator's creation once, however many of its threads need it.
+bool TraceRun::is_being_created(int rank, int communicator) const {
+    return !is_created_[communicator] && std::ranges::any_of(threads_of(rank), [&](int thread) {
+        return hosts_[thread].has_arrived &&
+               trace_->scripts[rank].calls_of(*statement_of(thread))[0].communicator == communicator;
+    });
+}
+
+bool TraceRun::can_run_host(int thread) const {
+    const Script::Statement* statement = statement_of(thread);
+    if (statement == nullptr || is_held_by_launch(thread)) return false;
+    const int rank = rank_of(thread);
     const Script& script = trace_->scripts[rank];
     const KernelQueue& queue = matcher_.queue(rank);
     switch (statement->verb) {
         case Verb::sync:
             return statement->operands == 0 ? queue.is_gpu_idle()
                                             : queue.is_drained(script.operands_of(*statement)[0]);
+        case Verb::await:
+            return !is_awaiting(thread);
         case Verb::create:
-            return queue.is_drained(Script::host_lane);
+            return hosts_[thread].has_arrived
+                       ? queue.is_drained(trace_->threads[thread].host_lane)
+                       : !is_being_created(rank, script.calls_of(*statement)[0].communicator);
         case Verb::use_in_capture:
             return is_created_[script.calls_of(*statement)[0].communicator];
         case Verb::choose:
-            return statement->calls > 0 && !hosts_[rank].has_arrived;
+            return statement->calls > 0 && !hosts_[thread].has_arrived;
         case Verb::sync_in_capture:
         case Verb::exit:
         case Verb::cut:
@@ -71,8 +109,16 @@ bool TraceRun::can_run_host(int rank) const {
     }
 }
 
-void TraceRun::run_host(int rank) {
-    Host& host = hosts_[rank];
+bool TraceRun::has_rival(int thread) const {
+    if (conditions_->rivals.empty() || conditions_->rivals[rank_of(thread)].empty()) return false;
+    return std::ranges::any_of(
+        conditions_->rivals[rank_of(thread)][hosts_[thread].position],
+        [&](const Rival& rival) { return hosts_[rival.thread].position <= rival.last_position; });
+}
+
+void TraceRun::run_host(int thread) {
+    Host& host = hosts_[thread];
+    const int rank = rank_of(thread);
     const Script& script = trace_->scripts[rank];
     const Script::Statement& statement = script.statements[host.position];
     const std::span<const CommCall> calls = script.calls_of(statement);
@@ -80,6 +126,8 @@ void TraceRun::run_host(int rank) {
     KernelQueue& queue = matcher_.queue(rank);
     switch (statement.verb) {
         case Verb::launch:
+            if (journal_ != nullptr && has_rival(thread))
+                journal_->push_back({CommEvent::Kind::launched_ahead, rank, calls[0]});
             queue.launch(calls, operands.subspan(conditions_->starts_in_host_order ? 0 : 1));
             matcher_.post_begun(rank);
             break;
@@ -89,6 +137,9 @@ void TraceRun::run_host(int rank) {
         case Verb::wait_for_event:
             queue.wait_for_event(operands[0], operands[1]);
             break;
+        case Verb::signal:
+            append(woken_, trace_->signals.at(operands[0]).awaiting_ranks);
+            break;
         case Verb::create:
             if (host.has_arrived || is_created_[calls[0].communicator]) {
                 is_created_[calls[0].communicator] = true;
@@ -97,7 +148,7 @@ void TraceRun::run_host(int rank) {
             [[fallthrough]];
         case Verb::choose:
             host.has_arrived = true;
-            queue.launch(calls, std::array{Script::host_lane});
+            queue.launch(calls, std::array{trace_->threads[thread].host_lane});
             return matcher_.start(rank, queue.startable() - 1);
         case Verb::jump:
             return jump(rank, 0);
@@ -159,7 +210,7 @@ void TraceRun::take(int option) {
     woken_.push_back(move.rank);
     switch (move.kind) {
         case Move::Kind::run_host:
-            run_host(move.rank);
+            run_host(move.option);
             break;
         case Move::Kind::choose:
             choose(move.rank, move.option);
@@ -205,21 +256,45 @@ void TraceRun::settle() {
     offer_one_decision();
 }
 
+/// Leaves the statements whose order with another thread's is a choice.
+void TraceRun::run_threads(int rank) {
+    for (bool has_moved = true; std::exchange(has_moved, false);) {
+        for (const int thread : threads_of(rank)) {
+            for (; can_run_host(thread) && !has_rival(thread); has_moved = threads_of(rank).size() > 1)
+                run_host(thread);
+        }
+    }
+}
+
+/// Otherwise its threads are held until one of its own kernels ends, or for good.
+bool TraceRun::may_launch_more(int rank) const {
+    if (can_choose(rank) || !matcher_.queue(rank).is_host_idle()) return true;
+    return std::ranges::any_of(threads_of(rank), [&](int thread) {
+        return hosts_[thread].has_arrived || can_run_host(thread) ||
+               (is_awaiting(thread) && hosts_[thread].position < trace_->threads[thread].last_launch);
+    });
+}
+
 TraceRun::Need TraceRun::advance(int rank) {
-    while (can_run_host(rank)) run_host(rank);
-    const bool is_choosing = can_choose(rank);
+    run_threads(rank);
     const bool competes = conditions_->kernels_exclude && trace_->scripts[rank].streams > 1;
-    // Any other host is held until one of its own kernels ends, or for good.
-    const bool may_launch_more = is_choosing || hosts_[rank].has_arrived || !matcher_.queue(rank).is_host_idle();
-    while (startable(rank) > 0 && (!competes || (startable(rank) == 1 && !may_launch_more)))
+    const bool may_get_more = may_launch_more(rank);
+    while (startable(rank) > 0 && (!competes || (startable(rank) == 1 && !may_get_more)))
         start(rank, startable(rank) - 1);
-    if (is_choosing) return Need::choice;
-    if (startable(rank) > 0) return may_launch_more ? Need::race : Need::start;
+    if (can_choose(rank)) return Need::choice;
+    if (startable(rank) > 0) return may_get_more ? Need::race : Need::start;
+    if (std::ranges::any_of(threads_of(rank), [&](int thread) { return can_run_host(thread); })) return Need::race;
     return has_ended_round(rank) ? Need::next_round : Need::nothing;
 }
 
 void TraceRun::offer(Move::Kind kind, int rank, int options) {
     for (int option = 0; option < options; ++option) moves_.push_back({kind, rank, option});
+}
+
+void TraceRun::offer_threads(int rank) {
+    for (const int thread : threads_of(rank)) {
+        if (can_run_host(thread)) moves_.push_back({Move::Kind::run_host, rank, thread});
+    }
 }
 
 void TraceRun::offer_one_decision() {
@@ -228,12 +303,15 @@ void TraceRun::offer_one_decision() {
     if (need == Need::choice) return offer(Move::Kind::choose, first, statement_of(first)->operands / 2);
     if (need == Need::start) return offer(Move::Kind::start, first, startable(first));
     if (need == Need::next_round) return offer(Move::Kind::all_go_round, first, 1);
-    for (const auto& [race, rank] : needs_) offer(Move::Kind::start, rank, startable(rank));
+    for (const auto& [race, rank] : needs_) {
+        offer_threads(rank);
+        offer(Move::Kind::start, rank, startable(rank));
+    }
 }
 
 void TraceRun::offer_every_step() {
-    for (int rank = 0; rank < std::ssize(hosts_); ++rank) {
-        if (can_run_host(rank)) offer(Move::Kind::run_host, rank, 1);
+    for (int rank = 0; rank < ranks(); ++rank) {
+        offer_threads(rank);
         if (can_choose(rank)) offer(Move::Kind::choose, rank, statement_of(rank)->operands / 2);
         if (has_ended_round(rank)) offer(Move::Kind::go_round, rank, 1);
         offer(Move::Kind::start, rank, startable(rank));
@@ -252,8 +330,8 @@ Ending TraceRun::ending() const {
     // A fault lasts, so it is looked for once all that can follow has: at a halt, or on a way that may never halt.
     if (!moves_.empty() && !can_go_round()) return Ending::open;
     bool all_have_finished = true;
-    for (int rank = 0; rank < std::ssize(hosts_); ++rank) {
-        if (is_refused(rank)) return Ending::refused;
+    for (int rank = 0; rank < ranks(); ++rank) {
+        if (refused_statement(rank) != nullptr) return Ending::refused;
         all_have_finished &= has_ended(rank) && matcher_.queue(rank).is_idle();
     }
     if (all_have_finished) return Ending::finished;
@@ -267,11 +345,11 @@ Fingerprint TraceRun::fingerprint() const {
     for (std::size_t communicator = 0; communicator < is_created_.size(); ++communicator) {
         if (is_created_[communicator]) whole.add(communicator);
     }
-    for (int rank = 0; rank < std::ssize(hosts_); ++rank) {
-        const Host& host = hosts_[rank];
+    for (int rank = 0; rank < ranks(); ++rank) {
         Fingerprint own;
-        own.add(conditions_->symmetry.empty() ? rank : conditions_->symmetry[rank], host.position, host.has_arrived,
-                host.goes_round);
+        own.add(conditions_->symmetry.empty() ? rank : conditions_->symmetry[rank]);
+        for (const int thread : threads_of(rank))
+            own.add(hosts_[thread].position, hosts_[thread].has_arrived, hosts_[thread].goes_round);
         matcher_.queue(rank).add_to(own);
         whole.add_unordered(own);
     }

@@ -5,7 +5,7 @@
 
 #include "check/explorer/matcher.hpp"
 #include "check/explorer/search.hpp"
-#include "check/traces/script.hpp"
+#include "check/traces/rivals.hpp"
 
 namespace rankcast {
 
@@ -17,6 +17,7 @@ struct RunConditions {
     bool launches_block = false;
     bool reduces = true;
     std::vector<int> symmetry;  ///< from `symmetry_classes`; empty to tell all ranks apart
+    Rivals rivals;
 };
 
 /// The hosts of a trace and their GPUs, as a value to explore.
@@ -31,7 +32,7 @@ public:
         choice,
         start,       ///< its GPU has several kernels to pick from, and can get no more until one ends
         next_round,  ///< it is about to go round a loop
-        race,        ///< its GPU could start a kernel, or wait for one that the host has yet to launch
+        race,        ///< one of its threads or kernels could go now, or after another that is yet to come
         nothing,
     };
 
@@ -50,20 +51,22 @@ public:
     int deciding_rank() const { return moves_.front().rank; }
     /// Whether an option starts a loop's next round.
     bool can_go_round() const;
-    /// Null at the end of the script.
-    const Script::Statement* statement_of(int rank) const;
+    /// Null at the thread's end. A main thread's number is its rank.
+    const Script::Statement* statement_of(int thread) const;
+    bool is_awaiting(int thread) const;
     bool has_ended(int rank) const;
-    /// Its host has come to where its record ends and its program does not.
+    /// One of its threads has come to where its record ends and its program does not.
     bool is_cut_off(int rank) const;
-    /// It did something that a capture forbids.
-    bool is_refused(int rank) const;
+    /// What it did that a capture forbids, or null.
+    const Script::Statement* refused_statement(int rank) const;
 
 private:
+    /// A thread.
     struct Host {
         int position = 0;
-        bool has_arrived = false;  ///< at the meeting of its statement
-        bool goes_round = false;   ///< `position` is the start of a loop, which it enters once its GPU is idle
-        Need need = Need::nothing;
+        bool has_arrived = false;   ///< at the meeting of its statement
+        bool goes_round = false;    ///< `position` is the start of a loop, which it enters once its GPU is idle
+        Need need = Need::nothing;  ///< of the whole rank, if this is its main thread
     };
 
     struct Move {
@@ -75,9 +78,17 @@ private:
         Matcher::Step step;
     };
 
-    bool is_held_by_launch(int rank) const;
-    bool can_run_host(int rank) const;
-    void run_host(int rank);
+    int ranks() const { return static_cast<int>(trace_->scripts.size()); }
+    int rank_of(int thread) const { return trace_->threads[thread].rank; }
+    const std::vector<int>& threads_of(int rank) const { return trace_->scripts[rank].threads; }
+    bool is_held_by_launch(int thread) const;
+    bool is_being_created(int rank, int communicator) const;
+    bool can_run_host(int thread) const;
+    bool has_rival(int thread) const;
+    bool may_launch_more(int rank) const;
+    void run_host(int thread);
+    void run_threads(int rank);
+    void offer_threads(int rank);
     void jump(int rank, int option);
     void choose(int rank, int option);
     void start(int rank, int option);

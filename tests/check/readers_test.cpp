@@ -67,7 +67,12 @@ TEST_CASE("a malformed trace is refused with its line and the cause") {
         {R"({"comm": "tp", "ranks": [0, 0]})", "twice"},
         {R"({"comm": "world", "ranks": [0, 1], "host": true})", "something else"},
         {R"({"world": 3})", "3 ranks here"},
-        {R"({"world": 2, "version": 2})", "newer"},
+        {R"({"world": 2, "version": 3})", "newer"},
+        {R"({"rank": 0, "op": "all_reduce", "reduction": "mean"})", "no reduction"},
+        {R"({"rank": 0, "op": "all_gather", "reduction": "sum"})", "reduces nothing"},
+        {R"({"rank": 0, "op": "await"})", "name"},
+        {R"({"rank": 0, "op": "await", "name": "go", "peers": [2]})", "out of range"},
+        {R"({"rank": 0, "op": "jump", "to": "top", "thread": "loader"})", "cannot also branch"},
     }));
     const std::string text = trace_text({"barrier seq=0", "barrier"}) + "\n" + line;
     CHECK_THAT(refusal_of([&] { check_text(text); }), has("trace.jsonl:5") && has(cause));

@@ -1,4 +1,4 @@
 rankcast_test(check READS_SHARED_DATA
     SOURCES check/log_writing.cpp check/nccl_logs_test.cpp check/protocol_test.cpp check/readers_test.cpp
-            check/rules_test.cpp check/shorthand.cpp check/watchdog_logs_test.cpp
+            check/rules_test.cpp check/shorthand.cpp check/threads_test.cpp check/watchdog_logs_test.cpp
     LIBRARIES rankcast_check)

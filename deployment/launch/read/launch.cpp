@@ -169,7 +169,9 @@ private:
         for (const EngineOption& option : given) {
             const std::string step = option.match.rule == nullptr ? "" : option.match.rule->otherwise.name;
             if (step == "config") {
-                from_file = with_nested_values(options_in_yaml(config_text(option.value), table_), table_);
+                const Field text = config_text(option.value);
+                description.command.config_text = text.text;
+                from_file = with_nested_values(options_in_yaml(text, table_), table_);
             } else if (step == "nested-setting") {
                 const ShellWord setting{"--" + option.value.text, option.value.unknown, server_.place,
                                         option.value.variable};
@@ -331,7 +333,8 @@ private:
             if (const FlagMatch match = table_.find_variable(name); match.rule != nullptr)
                 options.push_back({name, match, value, EngineOption::Origin::variable, {value}});
         }
-        for (const EngineOption& option : options) environment_.erase(option.flag);
+        for (const EngineOption& option : options)
+            description.command.variables.insert(environment_.extract(option.flag));
         std::erase_if(options, [&](const EngineOption& option) { return warns_if_unread(option.flag); });
         return options;
     }
@@ -360,6 +363,7 @@ private:
 
     LaunchDescription finished() {
         description.engine = engine;
+        description.command.arguments = server_.arguments;
         description.settings = split_by_knowledge(values);
         description.environment = split_by_knowledge(environment_);
         append(description.ignored, server_.ignored);
@@ -415,7 +419,9 @@ LaunchDescription describe_launch(const Field& given, const LaunchSurroundings& 
                     "give vLLM's config file, a compose file or Kubernetes manifests, or copy the server's command "
                     "out of this one");
     }
-    return Translation({"vllm", text.place}, text, surroundings).describe(options);
+    LaunchDescription description = Translation({"vllm", text.place}, text, surroundings).describe(options);
+    description.command.config_text = text.text;
+    return description;
 }
 
 }  // namespace rankcast

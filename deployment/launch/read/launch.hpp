@@ -76,11 +76,19 @@ struct LineObjection {
     bool is_mended_by_plan = false;  ///< the line that `plan` prints leaves out or replaces what is at fault
 };
 
+/// A server's command in the engine's own terms, for `check --run-engine`.
+struct EngineCommand {
+    std::vector<ShellWord> arguments;
+    std::string config_text;   ///< of the YAML file that they name, or that stands for them
+    ShellVariables variables;  ///< that the engine reads as it does flags
+};
+
 /// What a launch line says, in rankcast's terms.
 struct LaunchDescription {
     std::string engine;     ///< whose command it is; empty without a line
     LaunchValues settings;  ///< by the names of rankcast's flags
     LaunchValues environment;
+    EngineCommand command;
     /// By their first spellings in the engine's table. They may be secrets, so no code prints them unseen.
     LaunchValues flags;
 

@@ -49,6 +49,9 @@ inline const auto trace = declare(input("PATH"), {
 inline const auto program = declare(input("FILE"), {
     .name = "program", .section = section::script, .commands = {Command::check},
     .help = "in place of a deployment: run this torch.distributed script on the CPU"});
+inline const auto run_engine = declare(toggle(), {
+    .name = "run-engine", .section = section::script, .commands = {Command::check},
+    .help = "run the vLLM in --python with the flags of --launch, on the CPU and a shrunken model"});
 inline const auto world = declare(integer(1, limits::ranks_in_run), {
     .name = "world", .section = section::script, .commands = {Command::check}, .help = "the number of ranks",
     .example = "2"});
@@ -57,7 +60,7 @@ inline const auto argument = declare(input("WORD"), {
     .help = "an argument of the script, as is each word after a lone --", .repeats = true});
 inline const auto python = declare(input("PATH"), {
     .name = "python", .section = section::script, .commands = {Command::check},
-    .help = "the Python that has PyTorch", .default_text = "python3"});
+    .help = "the Python that has PyTorch, or its virtual environment", .default_text = "python3"});
 inline const auto max_runs = declare(integer(1, most_int), {
     .name = "max-runs", .section = section::script, .commands = {Command::check},
     .help = "how often the script may be run, once for each path through rankcast.choose", .default_text = "256"});

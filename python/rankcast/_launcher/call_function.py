@@ -8,8 +8,6 @@ import sys
 
 import torch
 
-from rankcast._launcher import cuda
-
 
 def main(file: str, call_file: str) -> None:
     with open(call_file, "rb") as call:
@@ -22,7 +20,7 @@ def main(file: str, call_file: str) -> None:
         spec.loader.exec_module(module)
         arguments = pickle.load(call)
     if backend is not None:
-        cuda.set_device(int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         torch.distributed.init_process_group(backend)
     operator.attrgetter(function_name)(module)(*arguments)
 

@@ -1,17 +1,20 @@
 """Makes torch.distributed create our groups, at the moments and with the waits that NCCL and Gloo would need."""
 
+import collections
 import inspect
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import torch
 import torch.distributed as dist
-from torch.distributed import device_mesh, distributed_c10d
+from torch.distributed import distributed_c10d
 
-from rankcast._launcher import cuda, exchanges, sources
-from rankcast._launcher.events import Communicator
+from rankcast._launcher import exchanges, sources
+from rankcast._launcher.events import Communicator, Gpu, Join
+from rankcast._launcher.exchanges import Members
 from rankcast._launcher.group import Group, variant_of
 from rankcast._launcher.link import link
 from rankcast._launcher.placement import HOST, Devices
@@ -25,7 +28,11 @@ class Job:
     """What `init_process_group` was told."""
 
     store_file = ""
-    starts = 0
+    starts: collections.Counter[str] = collections.Counter()  # noqa: RUF012
+    """By the address of the rendezvous."""
+    key: Hashable = None
+    rank = 0
+    size = 1
     has_device = False
 
 
@@ -50,27 +57,62 @@ def replace(name: str, replacement: Callable[..., Any]) -> None:
             setattr(module, name, replaced)
 
 
-def meet(communicator: Communicator) -> None:
-    work = Work(communicator)
-    work.exchanges.append(exchanges.barrier(communicator.ranks))
+def meet(communicator: Communicator, gpu: Gpu | None = None) -> None:
+    work = Work(communicator, [exchanges.barrier(Members(communicator.ranks, communicator.own_rank))])
+    work.gpu = gpu
     work.launch().wait()
 
 
 def communicator_of(members: Sequence[int], name: str, label: str, **traits: bool) -> Communicator:
-    return Communicator((Job.starts, name), tuple(sorted(members)), label=label, **traits)
+    return Communicator(Job.key, (name,), tuple(sorted(members)), label=label, own_rank=Job.rank, **traits)
+
+
+def address_of(store: Any) -> str:
+    """A host has many names, so a port stands for its address."""
+    if isinstance(store, dist.PrefixStore):
+        return address_of(store.underlying_store)
+    return str(getattr(store, "port", None) or getattr(store, "path", ""))
+
+
+def from_environment(name: str) -> str:
+    if not os.environ.get(name):
+        raise ValueError(f"init_process_group needs the environment variable {name}, which is not set")
+    return os.environ[name]
+
+
+def join_stateless(store: Any, rank: int, size: int, is_by_hosts: bool, label: str) -> Group:
+    """A group that is made from a store, with no word to torch.distributed's tables."""
+    address = address_of(store)
+    Job.starts[address] += 1
+    key = (address, Job.starts[address])
+    link.tell(Join(key, rank, size, sources.here(), is_direct=True))
+    communicator = Communicator(key, (), tuple(range(size)), is_by_hosts, label, rank)
+    meet(variant_of(communicator, "set-up", is_by_hosts=True))
+    halves = (None, communicator) if is_by_hosts else (communicator, None)
+    return Group(Members(range(size), rank), f"{label} at {address}", *halves, has_pairs=False)
 
 
 def init_process_group(original: Callable[..., Any], given: dict[str, Any]) -> None:
-    if given["rank"] not in (-1, link.rank) or given["world_size"] not in (-1, link.world):
-        link.give_up(
-            f"calls init_process_group as rank {given['rank']} of {given['world_size']}",
-            "take both from RANK and WORLD_SIZE, as under torchrun, or change --world or --nodes",
-        )
-    Job.starts += not dist.is_initialized()
-    Job.has_device = given["device_id"] is not None
-    Devices.note_use(given["device_id"])
-    store = dist.PrefixStore(f"{Job.starts}/", dist.FileStore(Job.store_file, -1))
-    given.update(init_method=None, store=store, rank=link.rank, world_size=link.world, device_id=None)
+    if dist.is_initialized():
+        raise ValueError("init_process_group is called a second time, with no destroy_process_group before it")
+    url = urlsplit(given["init_method"] or "env://")
+    stated = dict(parse_qsl(url.query)) | {key: given[key] for key in ("rank", "world_size") if given[key] != -1}
+    Job.rank, Job.size = (
+        int(stated[key] if key in stated else from_environment(key.upper())) for key in ("rank", "world_size")
+    )
+    if not 0 <= Job.rank < Job.size:
+        raise ValueError(f"a world of {Job.size} ranks has no rank {Job.rank}")
+    if given["store"] is not None:
+        address = address_of(given["store"])
+    else:
+        address = from_environment("MASTER_PORT") if url.scheme == "env" else str(url.port or url.path)
+    Job.starts[address] += 1
+    Job.key, Job.has_device = (address, Job.starts[address]), given["device_id"] is not None
+    if Job.has_device:
+        Devices.last_index = Devices.index_of(given["device_id"])
+    link.tell(Join(Job.key, Job.rank, Job.size, sources.here()))
+    store = dist.PrefixStore(f"{Job.key}/", dist.FileStore(Job.store_file, -1))
+    given.update(init_method=None, store=store, rank=Job.rank, world_size=Job.size, device_id=None)
     given["backend"] = given["backend"] or "nccl"
     original(**given)
 
@@ -92,7 +134,7 @@ def join_group(members: list[int], backend: str, name: str, label: str, start: s
     if gloo is not None or start == "eager":
         meet(variant_of(communicator_of(members, key, label, is_by_hosts=True), "set-up"))
     has_pairs = "nccl-lazy" in libraries or EAGER_GROUPS_HAVE_PAIRS or (start == "lazy" and not IS_ALWAYS_EAGER)
-    return Group(members, name, nccl, gloo, has_pairs)
+    return Group(Members(members, Job.rank), name, nccl, gloo, has_pairs)
 
 
 def libraries_in(backend: str) -> set[str]:
@@ -136,10 +178,10 @@ def create_group(_: Callable[..., Any], given: dict[str, Any]) -> tuple[Any, Any
     elif can_split and libraries_in(backend) != {"gloo"} and name.isdigit():
         start = "split"
         meet_to_split(dist.group.WORLD)
-    if members and link.rank not in members:
+    if members and Job.rank not in members:
         return dist.GroupMember.NON_GROUP_MEMBER, None
     label = label_of(name, given["group_desc"]) if members else "world"
-    group = join_group(members or list(range(link.world)), backend, name, label, start)
+    group = join_group(members or list(range(Job.size)), backend, name, label, start)
     group.has_device = Job.has_device
     group.description = given["group_desc"] or "undefined"
     return group, register(group, backend, given["store"])
@@ -173,39 +215,6 @@ def object_device(_: Callable[..., Any], given: dict[str, Any]) -> str:
     return "cpu" if sources.torch_entry() == "barrier" else "cuda"
 
 
-def put_meshes_on_cpu() -> None:
-    original = device_mesh.DeviceMesh.__init__
-
-    def initialise(self: Any, device_type: str, *arguments: Any, **keywords: Any) -> None:
-        if device_type == "cuda" and Devices.named_index is None:
-            cuda.set_device(link.local_rank)
-        original(self, "cpu" if device_type == "cuda" else device_type, *arguments, **keywords)
-
-    def get_device_type(mesh: Any) -> str:
-        actual = vars(mesh)["_device_type"]
-        has_gpus = dist.is_initialized() and dist.group.WORLD.nccl is not None
-        return "cuda" if actual == "cpu" and has_gpus and sources.script_is_calling() else str(actual)
-
-    device_mesh.DeviceMesh.__init__ = initialise
-    device_mesh.DeviceMesh.device_type = property(
-        get_device_type, lambda mesh, it: setattr(mesh, "_device_type", it)
-    )
-
-
-def keep_replicas_on_cpu() -> None:
-    replicated = torch.nn.parallel.DistributedDataParallel
-    original = replicated.__init__
-
-    def initialise(
-        self: Any, module: Any, device_ids: Any = None, output_device: object = None, *rest: Any, **keywords: Any
-    ) -> None:
-        for device in device_ids or []:
-            Devices.note_use(device)
-        original(self, module, None, None, *rest, **keywords)
-
-    replicated.__init__ = initialise
-
-
 def start_job(store_file: str) -> None:
     Job.store_file = store_file
     # It would block on the store, where no call is seen.
@@ -221,5 +230,3 @@ def install() -> None:
     replace("_get_default_timeout", lambda *_: dist.default_pg_timeout)
     has_nccl = dist.is_nccl_available()
     dist.is_nccl_available = lambda: has_nccl or sources.script_is_calling()
-    put_meshes_on_cpu()
-    keep_replicas_on_cpu()

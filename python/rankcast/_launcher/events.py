@@ -1,18 +1,30 @@
-"""What ranks and the hub say to each other. `at` is a place in the script, in words."""
+"""What the job's processes and the hub say to each other. `at` is a place in the script, in words."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+Lineage = tuple[int, ...]
+"""Names a process alike in every run: the script's copy, then which child of its parent each descendant is."""
+Channel = tuple[Hashable, ...]
+"""Anything but a call that one thread can wait on and another release. Its first item is its kind."""
+Waiter = Literal["stream", "deferrable", "buffer", "host", "poll", "future"]
+"""On GPUs only the `stream` would wait, or the `host` would; for a `poll` or a `future` it is not known. A
+`deferrable` thread can go on until it uses the values. For `buffer` the host waits unless its sends are buffered."""
+MAIN_THREAD = 0
 
 
 @dataclass(frozen=True)
 class Communicator:
     """Ranks that make equal ones can talk. Ranks that have numbered their groups differently cannot, as on GPUs."""
 
+    job: Hashable
+    """The rendezvous that its ranks are counted in."""
     identity: tuple[Hashable, ...]
     ranks: tuple[int, ...]
     is_by_hosts: bool
     label: str = field(compare=False)
+    own_rank: int = field(compare=False)
     is_lazy: bool = field(default=False, compare=False)
 
 
@@ -22,6 +34,7 @@ class Call(NamedTuple):
     dtype: str | None = None
     peer: int | None = None
     """Or the root."""
+    reduction: str | None = None
 
     @property
     def is_transfer(self) -> bool:
@@ -36,6 +49,53 @@ class Launch(NamedTuple):
     calls: list[Call]
     stream: str
     at: str
+    gpu: "Gpu | None" = None
+    is_direct: bool = False
+    """It runs on `stream` itself, as NCCL's own calls do."""
+
+
+class Gpu(NamedTuple):
+    name: str
+    """Among its node's."""
+    is_certain: bool = True
+
+
+class Bracket(NamedTuple):
+    op: Literal["group_start", "group_end"]
+
+
+class Capture(NamedTuple):
+    graph: int
+    operations: "list[Launch | Bracket | Sync]"
+
+
+class Replay(NamedTuple):
+    graph: int
+    stream: str
+
+
+class Sent(NamedTuple):
+    """`moment` is on the clock that all processes share."""
+
+    channel: Channel
+    moment: int
+    digest: int = 0
+
+
+class Received(NamedTuple):
+    """A wait is over because of what was sent on one of `channels`.
+
+    That is the oldest `message` that `reader` has not had, the `latest` one, the oldest from `each` sender, or
+    `all` so far.
+    """
+
+    channels: tuple[Channel, ...]
+    which: Literal["message", "latest", "each", "all"]
+    moment: int
+    what: str
+    at: str
+    digest: int = 0
+    reader: Hashable = None
 
 
 class Mark(NamedTuple):
@@ -56,6 +116,7 @@ class Sync(NamedTuple):
     """The host waits for `stream`, or else for the whole GPU."""
 
     stream: str | None
+    at: str | None = None
 
 
 class Choice(NamedTuple):
@@ -88,6 +149,12 @@ class Ending(NamedTuple):
     traceback: tuple[str, ...] = ()
 
 
+class OpaquePayload(bytes):
+    """Values that depend on what this `kernel` would have computed."""
+
+    kernel: str
+
+
 class Post(NamedTuple):
     """Values for the `readers` ranks that will ask for `key`."""
 
@@ -97,18 +164,94 @@ class Post(NamedTuple):
 
 
 class Need(NamedTuple):
-    """A rank cannot go on until these keys have been posted.
-
-    On GPUs only the `stream` would wait, or the `host` would; for a `poll` or a `future` it is not known.
-    """
+    """A thread cannot go on until these keys have been posted."""
 
     keys: list[Hashable]
-    waiter: Literal["stream", "host", "poll", "future"]
+    waiter: Waiter
     at: str
-    has_threads: bool
     handled: Ending | None
     """The exception that it is handling, as in a `finally`."""
 
 
-Operation = Launch | Mark | Wait | Sync
-Event = Operation | Choice | Note | Post | Need | Imports | Ending
+class Join(NamedTuple):
+    job: Hashable
+    rank: int
+    size: int
+    at: str
+    is_direct: bool = False
+    """The job is one communicator, and not torch.distributed's world."""
+
+
+class NewThread(NamedTuple):
+    number: int
+    name: str
+    is_daemon: bool
+
+
+class ThreadEnding(NamedTuple):
+    ending: Ending
+
+
+class NewProcess(NamedTuple):
+    """It comes with the hub's ends of the process's two lines. For a spawn, the hub is to start it."""
+
+    lineage: Lineage
+    name: str
+    is_daemon: bool
+    environment: dict[str, str] | None = None
+    """Of a spawn."""
+
+
+class Identity(NamedTuple):
+    process_id: int
+
+
+class Kill(NamedTuple):
+    process_id: int
+
+
+class Holds(NamedTuple):
+    """The process could send on the channel."""
+
+    channel: Channel
+
+
+class PipeEnds(NamedTuple):
+    """What is sent on either is received on the other."""
+
+    first: Channel
+    second: Channel
+
+
+class Resource(NamedTuple):
+    """A name in /dev/shm that must not outlive the run."""
+
+    file: str
+    is_held: bool
+
+
+class Coverage(NamedTuple):
+    """A part of an engine that ran, or that was replaced. Details of the same part are told together."""
+
+    has_run: bool
+    part: str
+    detail: str = ""
+
+
+class ThreadState(NamedTuple):
+    """What a thread that is in no call does.
+
+    It is `pausing` in a short wait, `restless` if it repeats one while something in it counts or reads a clock,
+    `stuck` if only another thread can end its wait, and `asleep` in a call that is not followed.
+    """
+
+    kind: Literal["running", "pausing", "restless", "stuck", "asleep"]
+    what: str = ""
+    at: str = ""
+    channels: tuple[Channel, ...] = ()
+    """A sleep has none."""
+
+
+Operation = Launch | Mark | Wait | Sync | Bracket | Capture | Replay | Sent | Received
+Notice = Note | Imports | Join | Identity | Kill | Holds | PipeEnds | Resource | Coverage
+Event = Operation | Notice | Choice | Post | Need | NewThread | ThreadEnding | NewProcess | Ending

@@ -1,17 +1,21 @@
-"""What each of NCCL's calls gives, takes and computes. `members` are global ranks, in the group's order."""
+"""What each of NCCL's calls gives, takes and computes. `members` are the job's ranks, in the group's order."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 
 from rankcast._launcher.events import Call
-from rankcast._launcher.link import link
 from rankcast._launcher.placement import Tensor
 from rankcast._launcher.work import Exchange
 
-Members = Sequence[int]
+
+class Members(list[int]):
+    def __init__(self, ranks: Iterable[int], own: int) -> None:
+        super().__init__(ranks)
+        self.own = own
+
 
 DTYPE_NAMES = {
     torch.bfloat16: "bf16",
@@ -32,11 +36,12 @@ COMBINERS = {
 }
 
 
-def call_with(op: str, tensor: Tensor, peer: int | None = None) -> Call:
+def call_with(op: str, tensor: Tensor, peer: int | None = None, reduction: Any = None) -> Call:
     """Types that NCCL lacks travel as bytes."""
+    name = None if reduction is None else reduction.op.name.lower()
     if tensor.dtype in DTYPE_NAMES:
-        return Call(op, tensor.numel(), DTYPE_NAMES[tensor.dtype], peer)
-    return Call(op, tensor.numel() * tensor.element_size(), "uint8", peer)
+        return Call(op, tensor.numel(), DTYPE_NAMES[tensor.dtype], peer, name)
+    return Call(op, tensor.numel() * tensor.element_size(), "uint8", peer, name)
 
 
 def values_in(payload: bytes, dtype: Any) -> Tensor:
@@ -62,13 +67,11 @@ def combined(payloads: list[bytes], dtype: Any, reduction: Any) -> Tensor:
     return (total / len(parts)).to(dtype) if name == "AVG" else total
 
 
-def all_reduce(members: Members, tensor: Tensor, reduction: Any) -> Exchange:
+def all_reduce(members: Members, output: Tensor, tensor: Tensor, reduction: Any) -> Exchange:
     def fill(payloads: list[bytes]) -> None:
-        store(tensor, combined(payloads, tensor.dtype, reduction))
+        store(output, combined(payloads, tensor.dtype, reduction))
 
-    return Exchange(
-        call_with("all_reduce", tensor), [(members, tensor)], members, [tensor], fill, reduction.op.name
-    )
+    return Exchange(call_with("all_reduce", tensor, None, reduction), [(members, tensor)], members, [output], fill)
 
 
 def all_gather(members: Members, outputs: Sequence[Tensor], tensor: Tensor) -> Exchange:
@@ -85,26 +88,35 @@ def all_gather_flat(members: Members, output: Tensor, tensor: Tensor) -> Exchang
 
 def reduce_scatter(members: Members, output: Tensor, tensor: Tensor, reduction: Any) -> Exchange:
     def fill(payloads: list[bytes]) -> None:
-        start = members.index(link.rank) * output.nbytes
+        start = members.index(members.own) * output.nbytes
         store(
             output, combined([whole[start : start + output.nbytes] for whole in payloads], output.dtype, reduction)
         )
 
-    return Exchange(call_with("reduce_scatter", output), [(members, tensor)], members, [output], fill)
+    return Exchange(
+        call_with("reduce_scatter", output, None, reduction), [(members, tensor)], members, [output], fill
+    )
 
 
 def broadcast(members: Members, tensor: Tensor, root: int, source: Tensor | None = None) -> Exchange:
-    def fill(payloads: list[bytes]) -> None:
-        if link.rank != root or source is not None:
-            store_each([tensor], [payloads[members.index(root)]])
-
-    given = None if link.rank != root else tensor if source is None else source
-    return Exchange(call_with("broadcast", tensor, root), [(members, given)], members, [tensor], fill)
+    call = call_with("broadcast", tensor, root)
+    if members.own != root:
+        return Exchange(
+            call,
+            [(members, None)],
+            members,
+            [tensor],
+            lambda payloads: store_each([tensor], [payloads[members.index(root)]]),
+        )
+    others = [rank for rank in members if rank != root]
+    if source is None:
+        return Exchange(call, [(members, tensor)], [root], [tensor], receipts=others)
+    return Exchange(call, [(members, source)], [root], [tensor], functools.partial(store_each, [tensor]), others)
 
 
 def reduce(members: Members, output: Tensor, tensor: Tensor, root: int, reduction: Any) -> Exchange:
-    call = call_with("reduce", tensor, root)
-    if link.rank != root:
+    call = call_with("reduce", tensor, root, reduction)
+    if members.own != root:
         return Exchange(call, [([root], tensor)])
 
     def fill(payloads: list[bytes]) -> None:
@@ -115,13 +127,13 @@ def reduce(members: Members, output: Tensor, tensor: Tensor, root: int, reductio
 
 def gather(members: Members, outputs: Sequence[Tensor], tensor: Tensor, root: int) -> Exchange:
     call = call_with("gather", tensor, root)
-    if link.rank != root:
+    if members.own != root:
         return Exchange(call, [([root], tensor)])
     return Exchange(call, [([root], tensor)], members, outputs, functools.partial(store_each, outputs))
 
 
 def scatter(members: Members, output: Tensor, tensors: Sequence[Tensor], root: int) -> Exchange:
-    given = [([rank], tensor) for rank, tensor in zip(members, tensors, strict=True)] if link.rank == root else []
+    given = [([rank], tensor) for rank, tensor in zip(members, tensors, strict=True)] if members.own == root else []
     fill = functools.partial(store_each, [output])
     return Exchange(call_with("scatter", output, root), given, [root], [output], fill)
 

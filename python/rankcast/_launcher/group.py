@@ -11,9 +11,10 @@ import torch.distributed as dist
 
 from rankcast._launcher import exchanges, sources
 from rankcast._launcher.events import Communicator
+from rankcast._launcher.exchanges import Members
 from rankcast._launcher.link import link
 from rankcast._launcher.misuse import refuse_what_nccl_refuses, warn_of_misplaced
-from rankcast._launcher.placement import Tensor, is_on_host
+from rankcast._launcher.placement import Tensor, gpu_of, is_on_host
 from rankcast._launcher.work import Exchange, Work
 
 Tensors = Sequence[Tensor]
@@ -24,13 +25,13 @@ class Group(dist.ProcessGroup):
 
     def __init__(
         self,
-        members: Sequence[int],
+        members: Members,
         name: str,
         nccl: Communicator | None,
         gloo: Communicator | None,
         has_pairs: bool,
     ) -> None:
-        super().__init__(members.index(link.rank), len(members))
+        super().__init__(members.index(members.own), len(members))
         self.members = members
         self.nccl = nccl
         self.gloo = gloo
@@ -51,7 +52,7 @@ class Group(dist.ProcessGroup):
             warn_of_misplaced(is_hosts)
         return self.nccl
 
-    def _launch(self, communicator: Communicator, parts: Sequence[Exchange]) -> Work:
+    def _launch(self, communicator: Communicator, parts: Sequence[Exchange], tensor: Tensor | None = None) -> Work:
         batch = None
         if not communicator.is_by_hosts:
             batch = self._batch
@@ -59,19 +60,21 @@ class Group(dist.ProcessGroup):
                 refuse_what_nccl_refuses(part)
         work = Work(communicator) if batch is None else batch
         work.exchanges += parts
+        if tensor is not None and not communicator.is_by_hosts and not is_on_host(tensor):
+            work.gpu = gpu_of(tensor)
         return work.launch() if batch is None else work
 
     def _collective(self, tensor: Tensor | None, *parts: Exchange) -> Work:
-        return self._launch(self._communicator_for(tensor), parts)
+        return self._launch(self._communicator_for(tensor), parts, tensor)
 
     def _transfer(self, tensor: Tensor, part: Exchange, tag: object) -> Work:
         communicator = self._communicator_for(tensor)
         if communicator.is_by_hosts and tag != 0:
             communicator = variant_of(communicator, f"tag {tag}")
         elif not communicator.is_by_hosts and self.has_pairs and self._batch is None:
-            pair = tuple(sorted({link.rank, part.call.peer or 0}))
+            pair = tuple(sorted({self.members.own, part.call.peer or 0}))
             communicator = variant_of(communicator, f"pair {pair[0]}-{pair[-1]}", ranks=pair, is_lazy=True)
-        return self._launch(communicator, [part])
+        return self._launch(communicator, [part], tensor)
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
@@ -88,11 +91,13 @@ class Group(dist.ProcessGroup):
         batch, self._batch = self._batch, None
         return None if batch is None else batch.launch()
 
-    def allreduce(self, tensors: Tensors | Tensor, opts: Any = None) -> Work:
+    def allreduce(
+        self, tensors: Tensors | Tensor, opts: Any = None, op: Any = None, timeout: object = None
+    ) -> Work:
         tensors = [tensors] if torch.is_tensor(tensors) else tensors
-        reduction = reduction_in(opts)
+        reduction = reduction_in(op if opts is None else opts)
         return self._collective(
-            tensors[0], *(exchanges.all_reduce(self.members, one, reduction) for one in tensors)
+            tensors[0], *(exchanges.all_reduce(self.members, one, one, reduction) for one in tensors)
         )
 
     def allgather(self, outputs: Sequence[Tensors], tensors: Tensors, opts: Any = None) -> Work:
@@ -135,7 +140,8 @@ class Group(dist.ProcessGroup):
             outputs[0], *(exchanges.reduce_scatter(self.members, *pair, reduction_in(opts)) for pair in pairs)
         )
 
-    def broadcast(self, tensors: Tensors | Tensor, opts: Any) -> Work:
+    def broadcast(self, tensors: Tensors | Tensor, opts: Any = None, root: int = 0, timeout: object = None) -> Work:
+        opts = root if opts is None else opts
         tensor = tensors if torch.is_tensor(tensors) else tensors[0]
         return self._collective(tensor, exchanges.broadcast(self.members, tensor, self._root(opts)))
 
@@ -148,7 +154,7 @@ class Group(dist.ProcessGroup):
         return self._collective(tensors[0], part)
 
     def gather_single(self, output: Tensor, tensor: Tensor, opts: Any) -> Work:
-        is_root = self._root(opts) == link.rank
+        is_root = self._root(opts) == self.members.own
         return self.gather([output.view(len(self.members), -1).unbind()] if is_root else [], [tensor], opts)
 
     def scatter(self, outputs: Tensors, tensors: Sequence[Tensors], opts: Any) -> Work:
@@ -161,7 +167,7 @@ class Group(dist.ProcessGroup):
         communicator = self._communicator_for(tensors[0])
         if communicator.is_by_hosts:
             communicator = variant_of(communicator, "all-to-all")
-        return self._launch(communicator, exchanges.all_to_all(self.members, outputs, tensors))
+        return self._launch(communicator, exchanges.all_to_all(self.members, outputs, tensors), tensors[0])
 
     def all_to_all_single(
         self, output: Tensor, tensor: Tensor, output_rows: list[int], input_rows: list[int], opts: Any = None
@@ -175,8 +181,8 @@ class Group(dist.ProcessGroup):
         work.exchanges[-1].outputs = [output]
         return work
 
-    def barrier(self, opts: Any = None) -> Work:
-        names_gpu = self.has_device or (opts is not None and opts.device_ids)
+    def barrier(self, opts: Any = None, timeout: object = None) -> Work:
+        names_gpu = self.has_device or getattr(opts, "device_ids", None)
         communicator = self.gloo if self.gloo is not None and not names_gpu else self._communicator_for(None)
         return self._launch(communicator, [exchanges.barrier(self.members)])
 

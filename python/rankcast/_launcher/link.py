@@ -1,108 +1,208 @@
-"""A rank's line to the hub."""
+"""A process's line to the hub, and what it knows of its own threads."""
 
+import _thread
+import collections
 import contextlib
+import itertools
 import os
 import sys
 import threading
-from collections.abc import Hashable
-from multiprocessing.connection import Connection
-from typing import Any, Literal, NoReturn
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from rankcast._launcher import sources
-from rankcast._launcher.events import Ending, Event, Need, Note, Sync
+from rankcast._launcher.events import (
+    MAIN_THREAD,
+    Ending,
+    Event,
+    Identity,
+    Lineage,
+    Need,
+    NewThread,
+    Note,
+    Sync,
+    ThreadEnding,
+    ThreadState,
+    Waiter,
+)
+from rankcast._launcher.line import Line
+
+if TYPE_CHECKING:
+    from rankcast._launcher.waits.waiting import Waiting
 
 MOST_EVENTS_AHEAD = 1000
+leave_process = os._exit
+
+
+@dataclass(eq=False)
+class FollowedThread:
+    number: int
+    ident: int = 0
+    native_id: int = 0
+    answers: "SimpleQueue[Any]" = field(default_factory=SimpleQueue)
+    wait: "Waiting | None" = None
+    events: int = 0
+    events_ahead: int | None = None
+    """Set once it has gone past a call without its result, as a host does. Nothing that it computes then counts."""
+
+
+class _Own(threading.local):
+    thread: FollowedThread | None = None
 
 
 class Link:
     def __init__(self) -> None:
-        self.rank = 0
-        self.world = 1
-        self.local_rank = 0
-        self.local_world = 1
-        self.is_ahead = False
-        """It has gone past a call without its result, as a host does. Nothing that it computes now can be used."""
-        self.calling_thread: int | None = None
-        self.script_threads: list[threading.Thread] = []
-        self._connection: Connection[Any, Any] | None = None
-        self._events: list[Event] = []
-        self._events_ahead = 0
-        self._lock = threading.Lock()
+        self.lineage: Lineage = ()
+        self.gpus_on_node = 1
+        self.threads: dict[int, FollowedThread] = {}
+        self.threads_ever: list[FollowedThread] = []
+        self.survey: Callable[[], dict[int, ThreadState]] = dict
+        self._own = _Own()
+        self._lines: list[Line] = []
 
-    def open(self, connection: "Connection[Any, Any]") -> None:
-        self._connection = connection
-        # A data loader's workers must not speak for the rank, nor keep its line open when it dies.
-        os.register_at_fork(after_in_child=self._forget_connection)
+    def open(self, lineage: Lineage, ends: Sequence[int]) -> None:
+        """Also in a fork, whose only thread becomes its main one."""
+        self.forget()
+        self.lineage = lineage
+        self._lines = [Line(end) for end in ends]
+        self._events: collections.deque[tuple[int, Event]] = collections.deque()
+        self._lock = _thread.allocate_lock()
+        self._sender = 0
+        self._numbers = itertools.count(MAIN_THREAD + 1)
+        self.threads = {MAIN_THREAD: FollowedThread(MAIN_THREAD)}
+        self.threads_ever = [self.follow(self.threads[MAIN_THREAD])]
+        self.tell(Identity(os.getpid()))
+        # Not one of `threading`'s, so that the script does not count it.
+        _thread.start_new_thread(self._listen, (self._lines[1],))
 
-    def _forget_connection(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-        self._connection = None
+    def forget(self) -> None:
+        """A fork must not speak for its parent, nor keep its lines open when it dies."""
+        while self._lines:
+            self._lines.pop().close()
+        self._own.thread = None
 
-    def record(self, event: Event) -> None:
-        self._events.append(event)
-        self._events_ahead += self.is_ahead
-        if self._events_ahead == MOST_EVENTS_AHEAD:
-            self.stop_ahead()
+    def _listen(self, line: Line) -> None:
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                (number, answer), _ = line.receive()
+                if number is None:
+                    line.send(self.survey())
+                elif thread := self.threads.get(number):
+                    thread.answers.put(answer)
 
-    def flush(self) -> None:
-        if self._connection is None:
-            raise RuntimeError("a process that a rank has forked cannot use CUDA or torch.distributed")
+    @property
+    def is_open(self) -> bool:
+        return bool(self._lines)
+
+    @property
+    def followed(self) -> FollowedThread | None:
+        return self._own.thread
+
+    @property
+    def thread(self) -> FollowedThread:
+        """A thread that Python did not start is followed from its first call."""
+        return self._own.thread or self.follow(self.announce_thread("unnamed", is_daemon=True))
+
+    @property
+    def is_ahead(self) -> bool:
+        return self._own.thread is not None and self._own.thread.events_ahead is not None
+
+    def announce_thread(self, name: str, is_daemon: bool) -> FollowedThread:
+        if not self.is_open:
+            raise NotImplementedError("rankcast cannot follow a process that was not forked through os.fork")
+        thread = FollowedThread(next(self._numbers))
+        self.threads[thread.number] = thread
+        self.threads_ever.append(thread)
+        self.tell(NewThread(thread.number, name, is_daemon))
+        return thread
+
+    def follow(self, thread: FollowedThread) -> FollowedThread:
+        thread.ident, thread.native_id = _thread.get_ident(), _thread.get_native_id()
+        self._own.thread = thread
+        return thread
+
+    def record(self, event: Event, thread: FollowedThread | None = None) -> None:
+        """The hub learns of it with the next flush."""
+        thread = thread or self.thread
+        self._events.append((thread.number, event))
+        thread.events += 1
+        if thread.events_ahead is not None and thread is self.followed:
+            thread.events_ahead += 1
+            if thread.events_ahead == MOST_EVENTS_AHEAD:
+                self.stop_ahead()
+
+    def tell(self, event: Event) -> None:
+        """For what concerns the whole process."""
+        if self.is_open:
+            self._events.append((MAIN_THREAD, event))
+            self.flush()
+
+    def flush(self, last: Event | None = None, files: Sequence[int] = ()) -> None:
+        # A signal's handler or a finalizer has cut into this thread's own flush, which will take its events too.
+        if self._sender == _thread.get_ident():
+            return
         with self._lock:
-            events, self._events = self._events, []
-            self._connection.send(events)
+            self._sender = _thread.get_ident()
+            try:
+                while self._events:
+                    self._lines[0].send([self._events.popleft() for _ in range(len(self._events))])
+                if last is not None:
+                    self._lines[0].send([(self.thread.number, last)], files)
+            finally:
+                self._sender = 0
 
-    def receive(
-        self, keys: list[Hashable], waiter: Literal["stream", "host", "poll", "future"]
-    ) -> list[bytes] | None:
-        """None if a poll has failed, or if the rank is to go on without the values."""
-        self.claim_thread()
+    def receive(self, keys: list[Hashable], waiter: Waiter) -> list[bytes] | None:
+        """None if a poll has failed, or if the thread is to go on without the values."""
+        thread = self.thread
         if self.is_ahead:
-            if waiter != "stream":
-                self.stop_ahead(is_held=waiter == "host")
+            if waiter not in ("stream", "deferrable"):
+                self.stop_ahead(is_held=waiter in ("host", "buffer"))
             return None
         error = sys.exc_info()[1]
         is_fault = isinstance(error, Exception) and not isinstance(error, ImportError)
         handled = sources.failure_by(error) if error is not None and is_fault else None
-        self.record(Need(keys, waiter, sources.here(), any(one.is_alive() for one in self.script_threads), handled))
+        self._events.append((thread.number, Need(keys, waiter, sources.here(), handled)))
         self.flush()
-        assert self._connection is not None
-        payloads: list[bytes] | None = self._connection.recv()
+        payloads: list[bytes] | None = thread.answers.get()
         if payloads is None and waiter == "stream":
-            self.is_ahead = True
+            thread.events_ahead = 0
             silence_output()
         return payloads
 
-    def is_calling_thread(self) -> bool:
-        return self.calling_thread == threading.get_ident()
-
-    def claim_thread(self) -> None:
-        self.calling_thread = self.calling_thread or threading.get_ident()
-        if not self.is_calling_thread():
-            self.give_up(
-                "calls torch.distributed from a second thread",
-                "make a rank's calls from one thread: their order is otherwise left to timing",
-            )
-
     def doubt(self, what: str, fix: str) -> None:
-        self.record(Note("unseen-call", f"{what} at {sources.here()}", fix))
+        self.tell(Note("unseen-call", f"{what} at {sources.here()}", fix))
 
     def give_up(self, what: str, fix: str) -> NoReturn:
         self.doubt(what, fix)
-        self.end(Ending("cut", f"{what} at {sources.here()}"))
+        self.stop(Ending("cut", f"{what} at {sources.here()}"))
 
     def stop_ahead(self, is_held: bool = False) -> NoReturn:
         """Unless a wait of the host is on record, it is taken to need its results here."""
         if not is_held:
-            self._events.append(Sync(None))
-        self.end(Ending("cut", f"waiting at {sources.here()}"))
+            self._events.append((self.thread.number, Sync(None)))
+        self.stop(Ending("cut", f"waiting at {sources.here()}"))
 
-    def end(self, ending: Ending) -> NoReturn:
+    def end_thread(self, ending: Ending) -> None:
+        self.flush(ThreadEnding(ending))
+        self.threads.pop(self.thread.number, None)
+        self._own.thread = None
+
+    def stop(self, ending: Ending) -> NoReturn:
+        """The thread stands still until the run is over, so that nothing reacts to an end that is ours."""
         flush_output()
-        self._events.append(ending)
-        with contextlib.suppress(ConnectionError, RuntimeError):
-            self.flush()
-        os._exit(0)
+        self.end_thread(ending)
+        never: SimpleQueue[None] = SimpleQueue()
+        while True:
+            with contextlib.suppress(BaseException):
+                never.get()
+
+    def end_process(self, ending: Ending, status: int) -> NoReturn:
+        flush_output()
+        with contextlib.suppress(OSError):
+            self.tell(ending)
+        leave_process(status)
 
 
 def flush_output() -> None:

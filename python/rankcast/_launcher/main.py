@@ -9,14 +9,18 @@ import select
 import signal
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from typing import TYPE_CHECKING
 
-from rankcast._launcher import preload
-from rankcast._launcher.hub import Hub
+from rankcast._launcher import environment, preload
 from rankcast._launcher.paths import Path, Paths
-from rankcast._launcher.processes import RankProcess, stop_signals, stop_with_parent
-from rankcast._launcher.report import report_of
+from rankcast._launcher.processes import stop_signals, stop_with_parent
 from rankcast._launcher.request import Refusal, Request, read_request
+
+if TYPE_CHECKING:
+    from rankcast._launcher.hub import Hub
+
+OWN_RANKS = "The script starts its own ranks, so it was run once for each node."
 
 
 def free_port() -> int:
@@ -26,49 +30,70 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def run_once(request: Request, path: Path) -> Hub:
-    from rankcast._launcher.rank import run_rank
+def run_once(request: Request, main: Callable[[], None], path: Path) -> "Hub":
+    from rankcast._launcher.hub import Hub
+    from rankcast._launcher.rank import Run
 
     with stop_signals(signal.SIG_BLOCK), contextlib.ExitStack() as cleanup:
         # It has no name in any folder, so no kill can leave it behind.
         store = os.memfd_create("rankcast-store")
         cleanup.callback(os.close, store)
-        store_file = f"/proc/{os.getpid()}/fd/{store}"
-        start = functools.partial(run_rank, request=request, path=path, store_file=store_file, port=free_port())
-        processes = []
-        for rank in range(request.world):
-            processes.append(RankProcess(functools.partial(start, rank=rank)))
-            cleanup.callback(processes[-1].end)
-        hub = Hub(processes, request.max_seconds)
+        hub = Hub(Run(request, main, path, f"/proc/{os.getpid()}/fd/{store}", free_port()), cleanup)
         with stop_signals(signal.SIG_UNBLOCK):
             hub.run()
     return hub
 
 
-def reports(request: Request) -> Iterator[dict[str, object]]:
-    os.environ.update(request.environment)
-    preload.parse_script(request.script)
+@contextlib.contextmanager
+def prepared(request: Request) -> Iterator[Callable[[], None]]:
+    """Gives what the first process of each run does."""
+    environment.hide_real_gpus({name: os.environ[name] for name in request.variables if name})
+    if request.script:
+        preload.parse_script(request.script)
     preload.import_torch()
-    from rankcast._launcher import distributed, rank
+    from rankcast._launcher import rank
 
     rank.install_stand_ins()
+    if not request.script:
+        from rankcast._launcher.engine import prepared_engine
+
+        with prepared_engine(request) as serve:
+            yield serve
+        return
     scripts = [
         request.script,
         *(word for word in request.arguments if word.endswith(".py") and os.path.isfile(word)),
     ]
     preload.import_modules(preload.torch_modules_of(scripts))
-    facts = {"torch_version": sys.modules["torch"].__version__, "assumptions": [distributed.assumption()]}
-    paths = Paths()
-    path: Path | None = {}
-    while path is not None:
-        gc.freeze()  # or each rank's collector would touch, and so copy, all of PyTorch
-        hub = run_once(request, path)
-        choices = hub.choices()
-        report = report_of(hub, path, choices)
-        paths.branch(path, choices)
-        path = paths.next_path()
-        yield report | facts | {"has_more": path is not None}
-        preload.import_modules(dict.fromkeys(name for one in hub.ranks for name in one.torch_modules))
+    yield functools.partial(rank.run_script, request)
+
+
+def reports(request: Request) -> Generator[dict[str, object], None, None]:
+    with prepared(request) as main:
+        from rankcast._launcher import distributed, report
+
+        paths = Paths()
+        path: Path | None = {}
+        while path is not None:
+            gc.freeze()  # or each rank's collector would touch, and so copy, all of PyTorch
+            hub = run_once(request, main, path)
+            choices = report.choices_in(hub.job)
+            answer = report.report_of(hub.job, path, choices, request.ranks_on_node)
+            paths.branch(path, choices)
+            path = paths.next_path()
+            yield answer | {
+                "torch_version": sys.modules["torch"].__version__,
+                "assumptions": [
+                    distributed.assumption(),
+                    *[OWN_RANKS] * bool(request.script and hub.job.starts_own_ranks),
+                ],
+                "ran": report.coverage_sentences(hub.coverage, has_run=True),
+                "replaced": report.coverage_sentences(hub.coverage, has_run=False),
+                "was_cut_short": hub.was_cut_short,
+                "has_more": path is not None,
+            }
+            if path is not None:
+                preload.import_modules(hub.torch_modules)
 
 
 def answer(channel: socket.socket, report: object) -> None:
@@ -89,13 +114,16 @@ def main() -> None:
         return
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
-    os.register_at_fork(after_in_child=channel.close)
-    runs = reports(read_request(sys.argv[2:]))
+    requests = channel.makefile("rb")
+    os.register_at_fork(after_in_child=lambda: (requests.close(), channel.close()))
     with contextlib.suppress(KeyboardInterrupt, ConnectionError):
-        try:
-            while channel.recv(1):
-                answer(channel, next(runs))
-        except Refusal as refusal:
-            answer(channel, refusal.report)
+        if line := requests.readline():
+            try:
+                with contextlib.closing(reports(read_request(line))) as runs:
+                    while line:
+                        answer(channel, next(runs))
+                        line = requests.readline()
+            except Refusal as refusal:
+                answer(channel, refusal.report)
     # Taking PyTorch apart would cost a second.
     os._exit(0)

@@ -4,17 +4,17 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rankcast._launcher.events import Choice
+from rankcast._launcher.events import Choice, Lineage
 
-Path = dict[tuple[int, int], int]
-"""The options that are not the first, by rank and by the choice's number on that rank."""
+Path = dict[tuple[Lineage, int], int]
+"""The options that are not the first, by process and by the choice's number in that process."""
 
 
 class MadeChoice(NamedTuple):
     """These sort so that no choice can affect an earlier one: `clock` counts the choices that led to this."""
 
     clock: int
-    rank: int
+    rank: Lineage
     number: int
     choice: Choice
 

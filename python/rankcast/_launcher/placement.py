@@ -3,12 +3,15 @@
 Memory that is known to be the host's carries a mark. All other memory, gradients included, counts as the GPU's.
 """
 
+import os
+import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
 
 from rankcast._launcher import sources
+from rankcast._launcher.events import Gpu
 from rankcast._launcher.link import link
 
 Tensor = Any
@@ -21,31 +24,92 @@ class _Host(str):
 HOST = _Host("cpu")
 PASSES_DEVICES_ON = sources.TORCH_FOLDER + "nn/modules/"
 MARK = "_rankcast_is_on_host"
-PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+GPU_MARK = "_rankcast_gpu"
+
+
+class _OfThread(threading.local):
+    index = 0
+    default: object = None
+
+
+of_thread = _OfThread()
+"""Its current GPU, and the device that it makes tensors on."""
+
+
+def visible_gpus() -> list[str]:
+    """Their names among the node's, by the script's index."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        return [str(index) for index in range(link.gpus_on_node)]
+    return [name.strip() for name in listed.split(",") if name.strip() not in ("", "-1")]
 
 
 class Devices:
-    current_index = 0
-    default: object = None
-    named_index: int | None = None
-    """The GPU that the script last named. A rank is taken to keep all its tensors on one."""
+    is_initialized = False
+    is_in_bad_fork = False
+    names: list[str] = []  # noqa: RUF012
+    """CUDA reads its list of GPUs once."""
+    last_index: int | None = None
+    """Of the GPU that the script last picked or put a tensor on. Tensors that carry no mark are taken to be there."""
+    with_tensors: set[int] = set()  # noqa: RUF012
 
     @classmethod
-    def index_of_tensors(cls) -> int:
-        return cls.current_index if cls.named_index is None else cls.named_index
+    def initialize(cls) -> None:
+        if cls.is_in_bad_fork:
+            raise RuntimeError(
+                "CUDA cannot be used in a fork of a process that has used it: use the 'spawn' start method"
+            )
+        if not cls.is_initialized:
+            cls.names, cls.is_initialized = visible_gpus(), True
 
     @classmethod
-    def note_use(cls, gpu: Any) -> None:
-        index = gpu if type(gpu) is int else None if gpu is None else torch.device(gpu).index
-        if index is not None and index >= link.local_world:
-            raise ValueError(f"invalid device ordinal {index}: this node has {link.local_world} devices")
-        cls.named_index = cls.named_index if index is None else index
+    def index_of(cls, gpu: Any) -> int:
+        cls.initialize()
+        named = gpu if type(gpu) is int else None if gpu is None else torch.device(gpu).index
+        index: int = of_thread.index if named is None else named
+        if index >= len(cls.names):
+            raise ValueError(f"invalid device ordinal {index}: this process sees {len(cls.names)} devices")
+        return index
+
+    @classmethod
+    def note_use(cls, gpu: Any) -> int:
+        cls.last_index = cls.index_of(gpu)
+        cls.with_tensors.add(cls.last_index)
+        return cls.last_index
+
+
+def index_of_tensor(tensor: Tensor) -> int:
+    return int(
+        getattr(storage_of(tensor), GPU_MARK, of_thread.index if Devices.last_index is None else Devices.last_index)
+    )
+
+
+def gpu_of(tensor: Tensor) -> Gpu | None:
+    """None if the script has put nothing on any GPU."""
+    if Devices.last_index is None:
+        return None
+    is_certain = hasattr(storage_of(tensor), GPU_MARK) or Devices.with_tensors <= {Devices.last_index}
+    return Gpu(Devices.names[index_of_tensor(tensor)], is_certain)
+
+
+def placed(result: Any, index: int | None) -> Any:
+    for tensor in tensors_in([result]) if index is not None else ():
+        if (storage := storage_of(tensor)) is not None and not hasattr(storage, GPU_MARK):
+            setattr(storage, GPU_MARK, index)
+    return result
+
+
+def marked_index(tensors: Iterable[Tensor]) -> int | None:
+    marks = (getattr(storage_of(tensor), GPU_MARK, None) for tensor in tensors)
+    return next((mark for mark in marks if mark is not None), None)
 
 
 def storage_of(tensor: Tensor) -> Any:
     try:
         with torch._C.DisableTorchFunction():
-            return tensor.untyped_storage() if type(tensor) in PLAIN_TYPES else None
+            if type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__:
+                return tensor.untyped_storage()
+            return storage_of(tensor._local_tensor) if hasattr(tensor, "_local_tensor") else None
     except RuntimeError:  # it is sparse, or inside a transform such as vmap
         return None
 

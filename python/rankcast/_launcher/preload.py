@@ -55,8 +55,8 @@ def torch_modules_of(scripts: Iterable[str]) -> list[str]:
 
 
 def import_torch() -> None:
-    # A real GPU must stay out of it, and a fork needs a process with one thread.
-    os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="", TORCHDYNAMO_DISABLE="1")
+    os.environ["TORCHDYNAMO_DISABLE"] = "1"
+    # A fork needs a process with one thread.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     fix = "install it there (`pip install torch`; the build for CPUs will do), or name another Python with --python"
     try:

@@ -1,4 +1,4 @@
-"""Forks ranks, and sees that nothing outlives the check."""
+"""Forks the job's processes, and sees that nothing outlives the check."""
 
 import contextlib
 import ctypes
@@ -7,9 +7,6 @@ import os
 import signal
 import traceback
 from collections.abc import Callable, Iterator
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
-from typing import Any
 
 PR_SET_PDEATHSIG = 1
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -52,41 +49,56 @@ def end_group_with_launcher(reading_end: int) -> None:
         os.close(_kill_switches.pop())
 
 
-class RankProcess:
+def open_files() -> set[int]:
+    return {int(name) for name in os.listdir("/proc/self/fd") if os.path.lexists(f"/proc/self/fd/{name}")}
+
+
+class GroupLeader:
     """A fork that leads a process group, so that what it starts can be ended with it."""
 
-    def __init__(self, run: Callable[["Connection[Any, Any]"], None]) -> None:
-        self.connection, far_end = Pipe()
+    def __init__(self, run: Callable[[], None], kept_files: set[int]) -> None:
         self.status: int | None = None
+        self._has_group = True
         reading_end, self._kill_switch = os.pipe()
         _kill_switches.add(self._kill_switch)
         self.process_id = os.fork()
         if self.process_id != 0:
-            far_end.close()
             os.close(reading_end)
             return
         try:
             os.setsid()
             end_group_with_launcher(reading_end)
+            for descriptor in open_files() - kept_files - {reading_end}:
+                os.close(descriptor)
             for number in STOP_SIGNALS:
-                signal.signal(number, signal.SIG_DFL)
+                signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-            run(far_end)
+            run()
         except BaseException:
             traceback.print_exc()
         finally:
             os._exit(os.EX_SOFTWARE)
 
-    def end(self) -> int:
-        """Returns the exit status, or minus the signal."""
-        if self.status is not None:
-            return self.status
+    def reap(self) -> int:
+        """Returns the exit status, or minus the signal. What it has started goes on."""
+        if self.status is None:
+            with stop_signals(signal.SIG_BLOCK):
+                os.kill(self.process_id, signal.SIGKILL)
+                self.status = os.waitstatus_to_exitcode(os.waitpid(self.process_id, 0)[1])
+                # The number of an empty group may be given to another.
+                self._signal_group(0)
+        return self.status
+
+    def end(self) -> None:
         with stop_signals(signal.SIG_BLOCK):
-            os.kill(self.process_id, signal.SIGKILL)
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.process_id, signal.SIGKILL)
-            self.status = os.waitstatus_to_exitcode(os.waitpid(self.process_id, 0)[1])
-            self.connection.close()
+            self.reap()
+            self._signal_group(signal.SIGKILL)
             _kill_switches.remove(self._kill_switch)
             os.close(self._kill_switch)
-        return self.status
+
+    def _signal_group(self, number: int) -> None:
+        try:
+            if self._has_group:
+                os.killpg(self.process_id, number)
+        except ProcessLookupError:
+            self._has_group = False

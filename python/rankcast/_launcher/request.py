@@ -1,5 +1,6 @@
 """What the program asks the launcher to run."""
 
+import os
 from dataclasses import dataclass
 
 
@@ -16,14 +17,30 @@ class Request:
     world: int
     nodes: int
     max_seconds: float
-    environment: dict[str, str]
     script: str
+    """Empty if vLLM is to be run, with `arguments` as its flags."""
+    model_config: str
+    server_config: str
+    variables: list[str]
+    """The names of those that the user gave."""
     arguments: list[str]
 
+    @property
+    def ranks_on_node(self) -> int:
+        return self.world // self.nodes
 
-def read_request(words: list[str]) -> Request:
-    """The words are those of `launcher_arguments`, in check/programs/check_program.cpp."""
-    world, nodes, max_seconds, variables, *rest = words
-    environment = dict(word.split("=", 1) for word in rest[: int(variables)])
-    script, *arguments = rest[int(variables) :]
-    return Request(int(world), int(nodes), float(max_seconds), environment, script, arguments)
+
+def read_request(line: bytes) -> Request:
+    """The line is that of `request_line`, in check/programs/check_program.cpp."""
+    words = [os.fsdecode(bytes.fromhex(word)) for word in line.decode().split(",")[:-1]]
+    world, nodes, max_seconds, script, model_config, server_config, variables, *arguments = words
+    return Request(
+        int(world),
+        int(nodes),
+        float(max_seconds),
+        script,
+        model_config,
+        server_config,
+        variables.split("="),
+        arguments,
+    )

@@ -1,7 +1,9 @@
 """Tells the script's frames from PyTorch's and ours, and names places in it."""
 
+import ast
 import functools
 import os
+import re
 import sys
 import sysconfig
 import traceback
@@ -22,6 +24,11 @@ MOST_TRACEBACK_FRAMES = 6
 DECORATORS = ("wrapper", "inner", "decorate_context", "forward", "apply", "handle_torch_function")
 
 
+class Naming:
+    library_callers: re.Pattern[str] | None = None
+    """The installed files that are worth naming as callers. The user's own always are."""
+
+
 def is_installed(file: str) -> bool:
     return "site-packages" in file or "dist-packages" in file
 
@@ -32,6 +39,26 @@ def is_scripts(file: str) -> bool:
     is_standard = file.startswith(("<frozen", STANDARD_FOLDER)) and not is_installed(file)
     return (
         not is_standard and not file.startswith((TORCH_FOLDER, OWN_FOLDER)) and not file.endswith(FUNCTION_CALLER)
+    )
+
+
+def is_users(file: str) -> bool:
+    return is_scripts(file) and not is_installed(file)
+
+
+@functools.cache
+def syntax_of(file: str) -> ast.Module:
+    try:
+        with open(file, "rb") as source:
+            return ast.parse(source.read())
+    except (OSError, SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def script_frames(frame: FrameType | None) -> Iterator[FrameType]:
+    """From the innermost out, without those of code that has no file."""
+    return (
+        one for one in frames_from(frame) if is_scripts(one.f_code.co_filename) and one.f_code.co_filename[0] != "<"
     )
 
 
@@ -65,13 +92,15 @@ def describe(places: Iterable[tuple[FrameType, int]]) -> str:
     """`decode.py:14 from line 22 from serve.py:8`, given frames and their lines from the innermost out."""
     names: list[str] = []
     file = callee = ""
+    callers = Naming.library_callers
     for frame, line in places:
         code = frame.f_code
         if not is_scripts(code.co_filename) or code.co_filename.startswith("<"):
             continue
         # The caller of `main` or of a comprehension tells nothing new.
         is_idle_caller = callee.endswith("comp>") or (callee == "main" and code.co_name == "<module>")
-        if not names or not (is_idle_caller or is_installed(code.co_filename)):
+        is_passed_over = is_installed(code.co_filename) and not (callers and callers.search(code.co_filename))
+        if not names or not (is_idle_caller or is_passed_over):
             names.append(f"line {line}" if code.co_filename == file else f"{short_name(code.co_filename)}:{line}")
             file = code.co_filename
         callee = code.co_name
@@ -99,6 +128,20 @@ def torch_entry() -> str:
 def innermost_file() -> str:
     files = (frame.f_code.co_filename for frame in frames_from(sys._getframe(1)))
     return next(filter(is_scripts, files), "")
+
+
+@functools.cache
+def is_guarded(file: str, line: int) -> bool:
+    guards = (node for node in ast.walk(syntax_of(file)) if isinstance(node, ast.Try | ast.With))
+    return any(
+        node.lineno <= line <= (node.body[-1].end_lineno or 0)
+        and (node.handlers if isinstance(node, ast.Try) else "suppress" in ast.unparse(node.items[0]))
+        for node in guards
+    )
+
+
+def is_within_try() -> bool:
+    return any(is_guarded(frame.f_code.co_filename, frame.f_lineno) for frame in script_frames(sys._getframe(1)))
 
 
 def failure_by(error: BaseException) -> Ending:

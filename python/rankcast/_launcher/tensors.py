@@ -1,28 +1,40 @@
 """Keeps tensors that ask for `cuda` on the CPU, and notes where a host would have to wait for its GPU."""
 
-import threading
+import math
+import mmap
+import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.utils._device import _device_constructors
+from torch.utils._device import DeviceContext, _device_constructors
 
-from rankcast._launcher import blind_spots, numerics, sources, streams
+from rankcast._launcher import blind_spots, numerics, opaque, sources, streams, work
+from rankcast._launcher.capture import capturing, paused
+from rankcast._launcher.gpu import addresses, operators
 from rankcast._launcher.link import link
+from rankcast._launcher.patches import wrap
 from rankcast._launcher.placement import (
+    HOST,
     Devices,
     Tensor,
     asks_for_host,
+    index_of_tensor,
     is_on_host,
     marked,
+    marked_index,
     names_gpu,
+    of_thread,
+    placed,
     seems_on_gpu,
     storage_of,
     tensors_in,
 )
 
 Function = Callable[..., Any]
-
+LARGE_BYTES = 256 << 20
+MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
 
 READERS = {
     getattr(owner, name)
@@ -33,10 +45,21 @@ READERS = {
     if hasattr(owner, name) and not (owner is torch and name.startswith("__"))
 }
 """They hand the host a value, or a shape that depends on values."""
+SHOWERS = (torch.Tensor.__repr__, torch.Tensor.__format__)
+IGNORES_VALUES = re.compile(
+    r"__get__|__len__|size|dim|numel|nelement|stride|element_size|storage_offset|is_(contiguous|floating_point|complex)"
+    r"|data_ptr|record_stream|get_device|(empty|zeros|ones|full|randn?)_like|new_(empty|zeros|ones|full)"
+)
+IN_PLACE_OF_EMPTY = {
+    torch.empty: torch.zeros,
+    torch.empty_like: torch.zeros_like,
+    torch.Tensor.new_empty: torch.Tensor.new_zeros,
+}
+"""What a kernel was to write is then the same in every run, and is a valid index."""
 
 
 def wait_for_gpu() -> None:
-    streams.sync(streams.current_stream().name)
+    streams.sync(streams.current_name())
 
 
 def moved(result: Tensor, source: object, to_host: bool, blocks: bool) -> Tensor:
@@ -50,25 +73,30 @@ def moved(result: Tensor, source: object, to_host: bool, blocks: bool) -> Tensor
     return marked(result) if to_host else result
 
 
+def moved_to_gpu(result: Tensor, source: Tensor, device: object, blocks: bool) -> Tensor:
+    index = Devices.note_use(device)
+    result = moved(result, source, False, blocks)
+    return placed(result if marked_index([result]) in (None, index) else result.clone(), index)
+
+
 def to(function: Function, tensor: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
     target = arguments[0] if arguments else keywords.get("device")
     blocks = not keywords.get("non_blocking") and not any(argument is True for argument in arguments)
     if names_gpu(target):
-        Devices.note_use(target)
         if arguments:
             arguments = ("cpu", *arguments[1:])
         else:
             keywords["device"] = "cpu"
-        return moved(function(tensor, *arguments, **keywords), tensor, False, blocks)
+        return moved_to_gpu(function(tensor, *arguments, **keywords), tensor, target, blocks)
     result = function(tensor, *arguments, **keywords)
     if isinstance(target, torch.Tensor):
-        return moved(result, tensor, is_on_host(target), blocks)
-    return moved(result, tensor, asks_for_host(target) or is_on_host(tensor), blocks)
+        return placed(moved(result, tensor, is_on_host(target), blocks), marked_index([target]))
+    is_hosts = asks_for_host(target) or is_on_host(tensor)
+    return placed(moved(result, tensor, is_hosts, blocks), None if is_hosts else marked_index([tensor]))
 
 
 def to_gpu(_: Function, tensor: Tensor, device: object = None, non_blocking: bool = False, **rest: Any) -> Tensor:
-    Devices.note_use(device)
-    return moved(tensor.to("cpu", **rest), tensor, False, not non_blocking)
+    return moved_to_gpu(tensor.to("cpu", **rest), tensor, device, not non_blocking)
 
 
 def copy(function: Function, target: Tensor, source: Any, non_blocking: bool = False) -> Tensor:
@@ -96,7 +124,44 @@ def with_gpu_named(function: Function, *arguments: Any, **keywords: Any) -> Any:
     return function(*arguments, **keywords)
 
 
+def attend(function: Function, *arguments: Any, **keywords: Any) -> Tensor:
+    """A GPU's attention has rules for DTensors that are split by batch or by head, and the CPU's has none."""
+    arguments += tuple(
+        keywords.pop(name) for name in ("query", "key", "value", "attn_mask")[len(arguments) :] if name in keywords
+    )
+    query = arguments[0]
+    if not hasattr(query, "placements"):
+        return run_unhandled(function, arguments, keywords)
+    whole = sys.modules["torch.distributed.tensor"].Replicate()
+    splits = [split if split.is_shard(0) or split.is_shard(1) else whole for split in query.placements]
+
+    def local(one: Any) -> Any:
+        if not hasattr(one, "placements"):
+            return one
+        own = [split if split is whole or one.size(split.dim) > 1 else whole for split in splits]
+        return one.redistribute(placements=own).to_local()
+
+    result = run_unhandled(function, tuple(map(local, arguments)), keywords)
+    return type(query).from_local(result, query.device_mesh, splits, run_check=False)
+
+
+def address_of(function: Function, tensor: Tensor) -> Any:
+    if sources.script_is_calling():
+        addresses.note_address_of(tensor)
+    return function(tensor)
+
+
+def gradient_of(function: Function, tensor: Tensor) -> Any:
+    """Autograd computes it where no mode follows the values."""
+    gradient = function(tensor)
+    opaque.mark([gradient], opaque.Kernels.first)
+    return gradient
+
+
 HANDLERS: dict[Any, Function] = {
+    torch.nn.functional.scaled_dot_product_attention: attend,
+    torch.Tensor.data_ptr: address_of,
+    torch.Tensor.is_pinned: lambda _, tensor, device=None: is_on_host(tensor),
     torch.Tensor.to: to,
     torch.Tensor.type_as: to,
     torch.Tensor.type: typed,
@@ -104,19 +169,52 @@ HANDLERS: dict[Any, Function] = {
     torch.Tensor.cpu: lambda function, tensor, **rest: moved(function(tensor, **rest), tensor, True, True),
     torch.Tensor.copy_: copy,
     torch.Tensor.pin_memory: lambda _, tensor, device=None: marked(tensor.clone()),
-    torch.Tensor.record_stream: lambda _, tensor, stream: None,
+    torch.Tensor.record_stream: lambda _, tensor, *stream, **named: None,
     torch.Tensor.device.__get__: lambda function, tensor: (
-        torch.device("cuda", Devices.index_of_tensors()) if seems_on_gpu(tensor) else function(tensor)
+        torch.device("cuda", index_of_tensor(tensor)) if seems_on_gpu(tensor) else function(tensor)
     ),
-    torch.Tensor.get_device: lambda _, tensor: Devices.index_of_tensors() if seems_on_gpu(tensor) else -1,
+    torch.Tensor.get_device: lambda _, tensor: index_of_tensor(tensor) if seems_on_gpu(tensor) else -1,
     torch.Tensor.is_cuda.__get__: lambda _, tensor: seems_on_gpu(tensor),
     torch.Tensor.is_cpu.__get__: lambda function, tensor: function(tensor) and not seems_on_gpu(tensor),
-    torch.Tensor.grad.__get__: lambda function, tensor: function(tensor),
+    torch.Tensor.grad.__get__: gradient_of,
     torch.device: with_gpu_named,
     torch._C._nn._parse_to: with_gpu_named,
 }
 FACTORIES = _device_constructors()
+OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
+RESULTS = (torch.Tensor, tuple, list)
+_frombuffer = torch.frombuffer
 FROM_VALUES = (torch.tensor, torch.as_tensor, torch.asarray)
+
+
+def large_zeros(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Tensor | None:
+    """An engine fills its GPU with a KV cache and touches little of it, so pages are taken only as they are used."""
+    shape = keywords.get("size") or (
+        arguments[0] if len(arguments) == 1 and not isinstance(arguments[0], int) else arguments
+    )
+    dtype = keywords.get("dtype") or torch.get_default_dtype()
+    if not isinstance(shape, tuple | list) or not all(type(size) is int for size in shape):
+        return None
+    if (
+        (size := math.prod(shape) * dtype.itemsize) < LARGE_BYTES
+        or keywords.get("requires_grad")
+        or "out" in keywords
+    ):
+        return None
+    pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
+    return _frombuffer(pages, dtype=torch.uint8).view(dtype).view(shape)
+
+
+def run_on_gpu(function: Function, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    if "memory_format" not in keywords:
+        function = IN_PLACE_OF_EMPTY.get(function, function)
+    if (
+        function is torch.zeros
+        and keywords.get("device") == "cpu"
+        and (large := large_zeros(arguments, keywords)) is not None
+    ):
+        return large
+    return numerics.run_as_on_gpu(function, arguments, keywords)
 
 
 def run_unhandled(function: Function, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -124,24 +222,69 @@ def run_unhandled(function: Function, arguments: tuple[Any, ...], keywords: dict
     device = keywords.get("device")
     inputs = list(tensors_in((*arguments, *keywords.values())))
     if device is None and not inputs and function in FACTORIES:
-        device = Devices.default
-    if names_gpu(device):
-        Devices.note_use(device)
-        keywords["device"] = "cpu"
-    elif device is not None:
-        keywords["device"] = device
+        device = of_thread.default
+    index = Devices.note_use(device) if names_gpu(device) else None
+    if device is not None:
+        keywords["device"] = device if index is None else "cpu"
     if keywords.get("pin_memory"):
         keywords["pin_memory"] = False
-    is_hosts = not names_gpu(device) and (
+    is_hosts = index is None and (
         asks_for_host(device) or ((bool(inputs) or device is None) and all(map(is_on_host, inputs)))
     )
-    is_masking = function is torch.Tensor.__getitem__ and any(index.dtype is torch.bool for index in inputs[1:])
-    if (function in READERS or is_masking) and not is_hosts:
-        wait_for_gpu()
-    result = function(*arguments, **keywords) if is_hosts else numerics.run_as_on_gpu(function, arguments, keywords)
+    is_masking = function is torch.Tensor.__getitem__ and any(one.dtype is torch.bool for one in inputs[1:])
+    if function in READERS or is_masking:
+        if not is_hosts:
+            wait_for_gpu()
+        if function not in SHOWERS and (kernel := opaque.kernel_behind(inputs[is_masking:])):
+            opaque.note_read(kernel)
+    if not is_hosts:
+        result = run_on_gpu(function, arguments, keywords)
+    elif capturing.recording is None or isinstance(function, OPERATORS):
+        result = function(*arguments, **keywords)
+    else:
+        with paused():
+            result = function(*arguments, **keywords)
     if function in FROM_VALUES and arguments:
-        return moved(result, arguments[0], is_hosts, names_gpu(device) or is_hosts)
-    return marked(result) if is_hosts else result
+        result = moved(result, arguments[0], is_hosts, index is not None or is_hosts)
+    if is_hosts:
+        return result if isinstance(function, OPERATORS) and not inputs else marked(result)
+    return (
+        placed(result, marked_index(inputs) if index is None else index) if isinstance(result, RESULTS) else result
+    )
+
+
+def run(function: Function, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    try:
+        if (handler := HANDLERS.get(function)) is not None:
+            return handler(function, *arguments, **keywords)
+        return run_unhandled(function, arguments, dict(keywords))
+    except RuntimeError as error:
+        if isinstance(error, NotImplementedError) and operators.supply_kernel_missed_in(error):
+            return run(function, arguments, keywords)
+        # The script may catch it and take a path that it would not take on a GPU.
+        if blind_spots.is_for_want_of_gpu(error) and blind_spots.Libraries.are_doubted and sources.is_within_try():
+            link.doubt(
+                f"calls {getattr(function, '__name__', function)}, which fails on a CPU,", blind_spots.KERNEL_FIX
+            )
+        raise
+
+
+def run_with_unknown_values(function: Function, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Some tensors await a call's results, or hold what a kernel would have written."""
+    name = getattr(function, "__name__", "")
+    if IGNORES_VALUES.fullmatch(name):
+        return run(function, arguments, keywords)
+    inputs = list(tensors_in((*arguments, *keywords.values())))
+    if work.deferred:
+        work.finish_deferred(None if name in ("backward", "grad") else inputs)
+    result = run(function, arguments, keywords)
+    changed = (
+        arguments[:1]
+        if name.endswith("_") and not name.endswith("__") or name in ("__setitem__", "__set__")
+        else ()
+    )
+    opaque.mark([result, *changed], opaque.kernel_behind(inputs))
+    return result
 
 
 class OnCpu(torch.overrides.TorchFunctionMode):
@@ -150,42 +293,43 @@ class OnCpu(torch.overrides.TorchFunctionMode):
     ) -> Any:
         if torch.compiler.is_dynamo_compiling():
             return function(*arguments, **(keywords or {}))
-        try:
-            if (handler := HANDLERS.get(function)) is not None:
-                return handler(function, *arguments, **(keywords or {}))
-            return run_unhandled(function, arguments, dict(keywords or {}))
-        except NotImplementedError as error:
-            # The script may catch it and take a path that it would not take on a GPU.
-            if blind_spots.is_for_want_of_gpu(error):
-                link.doubt(f"calls {function}, which has no CPU kernel,", blind_spots.KERNEL_FIX)
-            raise
+        if work.deferred or opaque.Kernels.first:
+            return run_with_unknown_values(function, arguments, keywords or {})
+        return run(function, arguments, keywords or {})
 
 
 def under_mode(function: Function) -> Function:
     def entered(*arguments: Any, **keywords: Any) -> Any:
-        with OnCpu():
-            return function(*arguments, **keywords)
+        with torch._C._EnableTorchFunction():
+            if any(isinstance(mode, OnCpu) for mode in torch.overrides._get_current_function_mode_stack()):
+                return function(*arguments, **keywords)
+            with OnCpu():
+                return function(*arguments, **keywords)
 
     return entered
+
+
+def set_default_device(device: Any) -> None:
+    of_thread.default = HOST if asks_for_host(device) else device
+
+
+def enter_device(context: Any) -> None:
+    """PyTorch's own mode would add the device after ours has run."""
+    context.outer_default = of_thread.default
+    set_default_device(context.device)
+
+
+def default_device(original: Function) -> Any:
+    return torch.device(of_thread.default) if of_thread.default and sources.script_is_calling() else original()
 
 
 def install() -> None:
     # A mode is off while it handles `backward`, and in every new thread.
     torch.autograd._engine_run_backward = under_mode(torch.autograd._engine_run_backward)
-    start = threading.Thread.start
-
-    def start_under_mode(thread: threading.Thread) -> None:
-        vars(thread)["run"] = under_mode(thread.run)
-        if "tqdm" not in type(thread).__module__:
-            link.script_threads.append(thread)
-        start(thread)
-
-    setattr(threading.Thread, "start", start_under_mode)  # noqa: B010
-    from_numpy, frombuffer = torch.from_numpy, torch.frombuffer
-    torch.from_numpy = lambda array: marked(from_numpy(array))
-    torch.frombuffer = lambda *arguments, **keywords: marked(frombuffer(*arguments, **keywords))
-    torch.set_default_device = lambda device: setattr(Devices, "default", device)
-    get_default_device = torch.get_default_device
-    torch.get_default_device = lambda: (
-        torch.device(Devices.default) if Devices.default and sources.script_is_calling() else get_default_device()
-    )
+    operators.Hooks.under_mode = staticmethod(under_mode)
+    for name in ("from_numpy", "frombuffer"):
+        wrap(torch, name, lambda original, *arguments, **keywords: marked(original(*arguments, **keywords)))
+    torch.set_default_device = set_default_device
+    wrap(torch, "get_default_device", default_device)
+    DeviceContext.__enter__ = enter_device
+    DeviceContext.__exit__ = lambda context, *_exception: setattr(of_thread, "default", context.outer_default)

@@ -1,0 +1,89 @@
+"""What the hub knows of each process of a run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from rankcast._launcher.events import (
+    MAIN_THREAD,
+    Channel,
+    Choice,
+    Ending,
+    Join,
+    Launch,
+    Lineage,
+    Need,
+    Note,
+    Operation,
+    ThreadState,
+)
+
+
+@dataclass(eq=False)
+class Thread:
+    process: "Process"
+    number: int
+    name: str
+    is_daemon: bool
+    operations: list[Operation] = field(default_factory=list)
+    need: Need | None = None
+    state: ThreadState | None = None
+    """From the last survey, unless it has done something since."""
+    handled: Ending | None = None
+    """The exception under which it made a call that has not been answered."""
+    ending: Ending | None = None
+    has_called: bool = False
+    is_ahead: bool = False
+    blocked_by: "list[Process] | None" = None
+    """Those that it was waiting for when the run ended."""
+
+    @property
+    def is_background(self) -> bool:
+        """The job would end without waiting for it."""
+        return (self.is_daemon and not self.has_called) or (self.process.is_daemon and not self.process.joins)
+
+    def last_call(self) -> str:
+        launch = next((op for op in reversed(self.operations) if isinstance(op, Launch)), None)
+        return "made no call" if launch is None else f"last call at {launch.at}"
+
+
+@dataclass(eq=False)
+class Process:
+    lineage: Lineage
+    name: str
+    is_daemon: bool = False
+    process_id: int = 0
+    threads: dict[int, Thread] = field(default_factory=dict)
+    joins: list[Join] = field(default_factory=list)
+    channels: set[Channel] = field(default_factory=set)
+    choices: list[tuple[int, Choice]] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    has_ended: bool = False
+    was_stopped: bool = False
+    clock: int = 0
+
+    def __post_init__(self) -> None:
+        self.main = self.threads[MAIN_THREAD] = Thread(self, MAIN_THREAD, "", is_daemon=False)
+
+    def live_threads(self) -> Iterator[Thread]:
+        return (thread for thread in self.threads.values() if thread.ending is None and not self.has_ended)
+
+
+@dataclass
+class Job:
+    processes: dict[Lineage, Process] = field(default_factory=dict)
+    other_ends: dict[Channel, Channel] = field(default_factory=dict)
+    senders: dict[Channel, dict[Thread, None]] = field(default_factory=dict)
+    failures: list[Thread] = field(default_factory=list)
+    """In the order in which they came."""
+    killed: set[int] = field(default_factory=set)
+    """The ids of the processes to which another of the job has sent a signal."""
+
+    def live_threads(self) -> list[Thread]:
+        return [thread for process in self.processes.values() for thread in process.live_threads()]
+
+    def threads(self) -> list[Thread]:
+        return [thread for process in self.processes.values() for thread in process.threads.values()]
+
+    @property
+    def starts_own_ranks(self) -> bool:
+        return any(process.joins for process in self.processes.values() if len(process.lineage) > 1)
