@@ -55,11 +55,11 @@ void add_signal_waits(const TraceRun& run, const OperationTrace& trace, std::vec
         Wait wait = signal_wait_of(thread, run, trace);
         (wait.awaited == wait.ranks ? on_own_threads : waits).push_back(std::move(wait));
     }
-    // A wait for one of its own threads says nothing new, if that thread's wait is told.
+    // A wait for one of its own threads says nothing new, if that thread's wait is told or its record ends.
     std::set<int> told;
     for (const Wait& wait : waits) told.insert(wait.ranks.begin(), wait.ranks.end());
     for (Wait& wait : on_own_threads) {
-        if (!told.contains(wait.ranks.front())) waits.push_back(std::move(wait));
+        if (!told.contains(wait.ranks.front()) && !run.is_cut_off(wait.ranks.front())) waits.push_back(std::move(wait));
     }
 }
 

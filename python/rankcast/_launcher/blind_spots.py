@@ -37,7 +37,8 @@ KERNEL_PACKAGES = {
 }
 RUNS_RANKS = re.compile(r"python|torchrun|mpirun|mpiexec|srun|deepspeed|accelerate|vllm|\bray\b|\.py\b")
 WANT_OF_GPU = re.compile(
-    r"cuda|nvidia|nccl|gpu|accelerator|triton|active drivers|backend type|CPU('| only)|not implemented for|_cpu\b|can.t allocate memory",
+    r"cuda|nvidia|nccl|gpu|accelerator|triton|active drivers|backend type|CPU('| only)|not implemented for|_cpu\b"
+    r"|can.t allocate memory|unknown parameter type|rankcast\._launcher",
     re.I,
 )
 PASS_CALLS_ON = (

@@ -41,6 +41,8 @@ class Family(threading.local):
     """By process id."""
     inherited_files: Sequence[int] = ()
     ending: Ending | None = None
+    forks_for_spawns = False
+    """An engine is made to fork where it would spawn, since its imports take long."""
     starting: Any = None
     """The `Process` that this thread is starting."""
 
@@ -84,6 +86,7 @@ def fork(original: Function) -> Any:
         begin_child(lineage, own_ends)
         for name in unused:
             del os.environ[name]
+        Devices.is_initialized &= not Family.forks_for_spawns
         Devices.is_in_bad_fork = Devices.is_initialized
     Family.lineages[process_id] = lineage
     return process_id

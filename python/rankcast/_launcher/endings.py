@@ -33,6 +33,7 @@ def ending_after(error: BaseException) -> Ending:
         fix = "install it, or name a Python that has it with --python"
         return doubt_after(error, "import-failed", f"cannot import a module here at {at}", fix)
     if Blame.excuse is not None:
+        traceback.print_exception(error)
         return doubt_after(
             error, "unseen-call", f"raised an error that may come of a stand-in, at {at}", Blame.excuse
         )

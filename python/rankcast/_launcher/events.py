@@ -12,6 +12,7 @@ Waiter = Literal["stream", "deferrable", "buffer", "host", "poll", "future"]
 """On GPUs only the `stream` would wait, or the `host` would; for a `poll` or a `future` it is not known. A
 `deferrable` thread can go on until it uses the values. For `buffer` the host waits unless its sends are buffered."""
 MAIN_THREAD = 0
+SHARED_MEMORY: Channel = ("shared memory",)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rankcast._launcher import events, standstill
-from rankcast._launcher.events import Channel, Ending, Event, Note, Waiter
+from rankcast._launcher.events import SHARED_MEMORY, Channel, Ending, Event, Note, Waiter
 from rankcast._launcher.line import Line, close_all, line_ends
 from rankcast._launcher.processes import GroupLeader, open_files, stop_signals
 from rankcast._launcher.rank import Run
@@ -21,6 +21,7 @@ from rankcast._launcher.standstill import GRACE_SECONDS, Standstill, state_of
 
 MOST_OPERATIONS = 200_000
 SURVEY_SECONDS = 0.1
+AHEAD_SECONDS = 15.0
 UNSEEN_WAIT_SECONDS = 5.0
 
 
@@ -125,7 +126,7 @@ class Hub:
         process = Process(child.lineage, child.name, child.is_daemon, clock=parent.process.clock)
         contact = self._add(process, files)
         if child.environment is None:
-            process.channels = {channel for channel in parent.process.channels if channel[0] != "zmq"}
+            process.channels = {channel for channel in parent.process.channels if channel == SHARED_MEMORY}
             return
         contact.status_end, *passed = files[2:]
         contact.leader = self._fork(
@@ -188,12 +189,12 @@ class Hub:
         for thread in unheld:
             thread.is_ahead = True
             self._answer(thread, None)
-            self._wind_up()
+            self._wind_up(AHEAD_SECONDS)
         return bool(unheld)
 
-    def _wind_up(self) -> None:
+    def _wind_up(self, seconds: float = GRACE_SECONDS) -> None:
         self._is_winding_up = True
-        self._deadline = min(self._deadline, time.monotonic() + GRACE_SECONDS)
+        self._deadline = min(self._deadline, time.monotonic() + seconds)
 
     def _listen(self) -> None:
         poll = select.poll()
@@ -346,7 +347,7 @@ class Hub:
             state = state_of(thread)
             if is_out_of_time and state.kind != "stuck":
                 thread.blocked_by = None
-            if thread.is_ahead:
+            if thread.is_ahead and thread.blocked_by is None:
                 thread.operations.append(events.Sync(None))
             if thread.need is not None:
                 doing = {"poll": "polling", "future": "taking a future"}.get(thread.need.waiter, "waiting")

@@ -43,6 +43,7 @@ class FollowedThread:
     native_id: int = 0
     answers: "SimpleQueue[Any]" = field(default_factory=SimpleQueue)
     wait: "Waiting | None" = None
+    interruption: BaseException | None = None
     events: int = 0
     events_ahead: int | None = None
     """Set once it has gone past a call without its result, as a host does. Nothing that it computes then counts."""
@@ -165,11 +166,24 @@ class Link:
         handled = sources.failure_by(error) if error is not None and is_fault else None
         self._events.append((thread.number, Need(keys, waiter, sources.here(), handled)))
         self.flush()
-        payloads: list[bytes] | None = thread.answers.get()
+        payloads: list[bytes] | None = self._answer_for(thread)
         if payloads is None and waiter == "stream":
             thread.events_ahead = 0
             silence_output()
         return payloads
+
+    def _answer_for(self, thread: FollowedThread) -> Any:
+        """A real call waits in C++, so what a signal's handler raises comes only after it."""
+        while True:
+            try:
+                return thread.answers.get()
+            except BaseException as error:
+                thread.interruption = error
+
+    def raise_interruption(self) -> None:
+        error, self.thread.interruption = self.thread.interruption, None
+        if error is not None:
+            raise error
 
     def doubt(self, what: str, fix: str) -> None:
         self.tell(Note("unseen-call", f"{what} at {sources.here()}", fix))

@@ -55,7 +55,7 @@ def prepared(request: Request) -> Iterator[Callable[[], None]]:
 
     rank.install_stand_ins()
     if not request.script:
-        from rankcast._launcher.engine import prepared_engine
+        from rankcast._launcher.engine.serve import prepared_engine
 
         with prepared_engine(request) as serve:
             yield serve

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 
 from rankcast._launcher.events import Coverage, Ending, Gpu, Note
 from rankcast._launcher.numbering import Numbering
@@ -137,9 +137,10 @@ def choices_in(job: Job) -> list[MadeChoice]:
     )
 
 
-def coverage_sentences(coverage: Iterable[Coverage], has_run: bool) -> list[str]:
+def coverage_sentences(coverage: Collection[Coverage], has_run: bool) -> list[str]:
     details: dict[str, set[str]] = defaultdict(set)
-    for entry in (entry for entry in coverage if entry.has_run == has_run):
+    reached = {entry.detail for entry in coverage if entry.has_run} - {""}
+    for entry in (entry for entry in coverage if entry.has_run == has_run and (has_run or entry.detail not in reached)):
         details[entry.part] |= {entry.detail} - {""}
     return [f"{part}: {', '.join(sorted(names))}." if names else f"{part}." for part, names in details.items()]
 

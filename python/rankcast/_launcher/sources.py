@@ -19,12 +19,16 @@ OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 STANDARD_FOLDER = sysconfig.get_path("stdlib") + os.sep
 FUNCTION_CALLER = "/rankcast/_launcher/call_function.py"
 """It may be from another copy of this package."""
+FIRST_FILE = os.path.join(os.path.dirname(__file__), "processes.py")
+"""Of a process that the hub has forked. The frames beyond it are the hub's."""
 MOST_CALLERS = 2
 MOST_TRACEBACK_FRAMES = 6
 DECORATORS = ("wrapper", "inner", "decorate_context", "forward", "apply", "handle_torch_function")
 
 
 class Naming:
+    wrappers = re.compile(r"^<|/zmq/")
+    """The files whose lines tell less than their callers'."""
     library_callers: re.Pattern[str] | None = None
     """The installed files that are worth naming as callers. The user's own always are."""
 
@@ -63,7 +67,7 @@ def script_frames(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
+    while frame is not None and frame.f_code.co_filename != FIRST_FILE:
         yield frame
         frame = frame.f_back
 
@@ -95,7 +99,7 @@ def describe(places: Iterable[tuple[FrameType, int]]) -> str:
     callers = Naming.library_callers
     for frame, line in places:
         code = frame.f_code
-        if not is_scripts(code.co_filename) or code.co_filename.startswith("<"):
+        if not is_scripts(code.co_filename) or Naming.wrappers.search(code.co_filename):
             continue
         # The caller of `main` or of a comprehension tells nothing new.
         is_idle_caller = callee.endswith("comp>") or (callee == "main" and code.co_name == "<module>")

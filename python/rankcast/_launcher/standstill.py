@@ -4,9 +4,8 @@ import math
 import time
 from collections.abc import Hashable, Iterable
 
-from rankcast._launcher.events import Channel, Launch, ThreadState
+from rankcast._launcher.events import SHARED_MEMORY, Channel, Launch, ThreadState
 from rankcast._launcher.records import Job, Process, Thread
-from rankcast._launcher.waits.processes import SHARED_MEMORY
 from rankcast._launcher.waits.waiting import LONG_WAIT_SECONDS
 
 GRACE_SECONDS = 2.0
@@ -33,7 +32,7 @@ def givers_on(channel: Channel, waiter: Thread, job: Job) -> list[Thread]:
     if str(channel[0]).endswith("threads"):
         return own or [waiter]
     others = [process for process in job.processes.values() if process is not waiter.process]
-    if channel[0] in ("zmq", *SHARED_MEMORY):
+    if channel[0] in ("zmq", "queue", *SHARED_MEMORY):
         holders = [process.main for process in others if channel in process.channels]
         return holders or (own if channel in waiter.process.channels else [])
     return [process.main for process in others] or own or [waiter]

@@ -14,7 +14,7 @@ from rankcast._launcher import blind_spots, numerics, opaque, sources, streams, 
 from rankcast._launcher.capture import capturing, paused
 from rankcast._launcher.gpu import addresses, operators
 from rankcast._launcher.link import link
-from rankcast._launcher.patches import wrap
+from rankcast._launcher.patches import returning, wrap
 from rankcast._launcher.placement import (
     HOST,
     Devices,
@@ -48,7 +48,7 @@ READERS = {
 SHOWERS = (torch.Tensor.__repr__, torch.Tensor.__format__)
 IGNORES_VALUES = re.compile(
     r"__get__|__len__|size|dim|numel|nelement|stride|element_size|storage_offset|is_(contiguous|floating_point|complex)"
-    r"|data_ptr|record_stream|get_device|(empty|zeros|ones|full|randn?)_like|new_(empty|zeros|ones|full)"
+    r"|data_ptr|get_device|(empty|zeros|ones|full|randn?)_like|new_(empty|zeros|ones|full)"
 )
 IN_PLACE_OF_EMPTY = {
     torch.empty: torch.zeros,
@@ -169,7 +169,6 @@ HANDLERS: dict[Any, Function] = {
     torch.Tensor.cpu: lambda function, tensor, **rest: moved(function(tensor, **rest), tensor, True, True),
     torch.Tensor.copy_: copy,
     torch.Tensor.pin_memory: lambda _, tensor, device=None: marked(tensor.clone()),
-    torch.Tensor.record_stream: lambda _, tensor, *stream, **named: None,
     torch.Tensor.device.__get__: lambda function, tensor: (
         torch.device("cuda", index_of_tensor(tensor)) if seems_on_gpu(tensor) else function(tensor)
     ),
@@ -329,6 +328,8 @@ def install() -> None:
     operators.Hooks.under_mode = staticmethod(under_mode)
     for name in ("from_numpy", "frombuffer"):
         wrap(torch, name, lambda original, *arguments, **keywords: marked(original(*arguments, **keywords)))
+    # Its argument is checked in C++, before any mode sees the call.
+    torch.Tensor.record_stream = returning(None)
     torch.set_default_device = set_default_device
     wrap(torch, "get_default_device", default_device)
     DeviceContext.__enter__ = enter_device

@@ -211,6 +211,7 @@ class Work(dist.Work):
         finally:
             for work in works:
                 work._finishing.release()
+            link.raise_interruption()
         for work in (work for work in needed if not work._is_finished):
             if waiter == "poll":
                 return False
@@ -238,6 +239,7 @@ class Work(dist.Work):
         """The host waits for it. Sends are not buffered at first, so that it shows if anything depends on that."""
         if self.finish("host") and self._mark_settled():
             link.receive([key for exchange in self.exchanges for key in exchange.receipt_keys], "buffer")
+            link.raise_interruption()
 
     def _follows(self, earlier: "Work") -> bool:
         """Gloo's transfers keep no order with other calls."""

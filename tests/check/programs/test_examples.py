@@ -29,18 +29,18 @@ def test_every_example_is_listed():
 
 
 @pytest.mark.parametrize(("name", "world", "verdict", "culprits", "waiter", "options", "paths"), EXAMPLES)
-def test_the_fault_is_caught_at_its_line_and_the_cure_is_ok(name, world, verdict, culprits, waiter, options, paths):
+def test_the_fault_is_caught_at_its_line_and_the_cure_is_ok(warm_python, name, world, verdict, culprits, waiter, options, paths):
     lines = (FOLDER / name).read_text().splitlines()
     (marked,) = [number for number, line in enumerate(lines, 1) if line.endswith("# the hang")]
 
-    faulty = rankcast.check(program=FOLDER / name, world=world)
+    faulty = rankcast.check(program=FOLDER / name, world=world, python=warm_python)
     assert (faulty["verdict"], faulty["culprit_ranks"]) == (verdict, culprits)
     (state,) = [wait["state"] for wait in faulty["explanation"]["waits"] if waiter in wait["ranks"]]
     assert re.search(rf"\({name}:{marked}\b", state)
     assert [choice["value"] for choice in faulty["program"]["choices"] if choice["option"] > 0] == options
     assert all(option in faulty["findings"][0]["message"] for option in options)
 
-    fixed = rankcast.check(program=FOLDER / name, world=world, argument=["--fixed"])
+    fixed = rankcast.check(program=FOLDER / name, world=world, argument=["--fixed"], python=warm_python)
     assert (fixed["verdict"], fixed["findings"]) == ("ok", [])
     assert (fixed["program"]["runs"], fixed["program"]["are_all"]) == (paths, True)
 

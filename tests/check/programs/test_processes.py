@@ -120,7 +120,7 @@ def test_pytorch_is_imported_once_and_a_budget_of_runs_that_ends_is_unknown(scri
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(job.path.parent))
-        result = job.check(argument=[job.path.parent / "log"], max_runs=5)
+        result = job.check(argument=[job.path.parent / "log"], max_runs=5, python=sys.executable)
     assert (result["verdict"], result["findings"][0]["id"]) == ("unknown", "run-budget")
     assert (result["program"]["runs"], result["program"]["are_all"]) == (5, False)
     importers = (job.path.parent / "log").read_text().split()

@@ -86,6 +86,26 @@ FAULTS = {
         dist.all_to_all_single(torch.empty(4, device="cuda"), small, [2, 2], [1, 3])  # here
         """,
     ),
+    "reductions that disagree": (
+        "mismatch",
+        """
+        dist.all_reduce(small, [dist.ReduceOp.SUM, dist.ReduceOp.MAX][rank])  # here
+        """,
+    ),
+    "reductions that disagree on the hosts": (
+        "mismatch",
+        """
+        control = dist.new_group(backend="gloo")
+        dist.reduce(torch.ones(1), 0, [dist.ReduceOp.MIN, dist.ReduceOp.MAX][rank], control)  # here
+        """,
+    ),
+    "a set's order decides the calls": (
+        "mismatch",
+        """
+        for name in list({"loss", "accuracy"}):
+            dist.all_reduce(torch.ones(len(name), device="cuda"))  # here
+        """,
+    ),
     "types that disagree": (
         "mismatch",
         """
@@ -277,20 +297,20 @@ def test_every_other_way_to_die_is_a_failure_of_that_rank(script):
 
 
 UNSEEN = {
-    "libnccl.so.2": "import ctypes; ctypes.CDLL('libnccl.so.2')",
+    "ncclCommShrink": "import ctypes; ctypes.CDLL('libnccl.so.2').ncclCommShrink()",
     "imports cupy": "import cupy",
     "torch.cuda.nccl.all_reduce": "torch.cuda.nccl.all_reduce([small])",
-    "CUDA graph": "torch.cuda.CUDAGraph()",
+    "flash_attn": "import flash_attn",
     "no CPU kernel": "library = torch.library.Library('mine', 'DEF'); library.define('fused(Tensor x) -> Tensor'); "
-    "library.impl('fused', torch.clone, 'CUDA'); torch.ops.mine.fused(small)",
-    "Triton": "import triton; triton.runtime.jit.KernelInterface()[1,]",
-    "spawns": "torch.multiprocessing.spawn(print, nprocs=2)",
-    "second thread": "import threading; (thread := threading.Thread(target=dist.barrier)).start(); thread.join()",
+    "torch.ops.mine.fused(small)",
+    "may wait for other ranks": "library = torch.library.Library('mine', 'DEF'); "
+    "library.define('all_reduce(Tensor(a!) x) -> ()'); torch.ops.mine.all_reduce(small)",
+    "another program": "import subprocess; subprocess.run([sys.executable, '-S', '-c', ''])",
+    "torch.distributed.rpc": "import torch.distributed.rpc as rpc; rpc.init_rpc('worker')",
 }
 
 
 def test_a_call_that_cannot_be_seen_is_unknown_even_if_the_script_catches_its_error(script):
-    pytest.importorskip("triton")
     result = script(f"""
         try:
             exec({list(UNSEEN.values())!r}[rank])
@@ -315,26 +335,25 @@ def test_what_this_machine_lacks_is_no_fault_of_the_script(script):
     assert [finding["id"] for finding in result["findings"]] == ["import-failed", "unseen-call"]
 
 
-def test_a_host_that_would_run_ahead_of_its_gpu_is_not_called_deadlocked(script):
-    result = script("""
+def test_a_host_runs_ahead_of_its_gpu_until_it_needs_the_values(script):
+    job = script("""
         control = dist.new_group(backend="gloo")
         dist.barrier()
-        steps = [lambda: dist.all_reduce(small), lambda: dist.barrier(control)]
+        def on_gpus():
+            dist.all_reduce(small)
+            if sys.argv[1:]:
+                small.add_(1)
+        steps = [on_gpus, lambda: dist.barrier(control)]
         for step in steps[::-1] if rank else steps:
             step()
-        """).check()
-    assert result["verdict"] == "unknown"
+        assert sys.argv[1:] or small.tolist() == [2] * 4
+        """)
+    assert job.check()["verdict"] == "ok"
+    assert job.check(argument=["--use-at-once"])["verdict"] == "unknown"
 
 
-def test_a_tensor_on_the_host_or_on_another_ranks_gpu_gets_a_warning(tmp_path):
-    (tmp_path / "job.py").write_text(
-        "import torch, torch.distributed as dist\n"
-        "dist.init_process_group('nccl')\n"
-        "device = ['cpu', 'cuda', 'cuda:2'][dist.get_rank()]\n"
-        "dist.all_reduce(tensor := torch.ones(2).to(device))\n"
-        "assert str(tensor.device) == ['cpu', 'cuda:0', 'cuda:2'][dist.get_rank()]\n"
-    )
-    on_host, shared = rankcast.check(program=tmp_path / "job.py", world=3)["findings"]
-    assert (on_host["id"], shared["id"]) == ("host-tensor", "shared-gpu")
-    assert on_host["message"].startswith("Rank 0 ") and "job.py:4" in on_host["message"]
-    assert shared["message"].startswith("Rank 1 ")
+def test_a_tensor_on_the_host_gets_a_warning(script):
+    job = script("dist.all_reduce(small if rank else small.cpu())")
+    (finding,) = job.check()["findings"]
+    assert (finding["id"], finding["ranks"]) == ("host-tensor", [0])
+    assert job.at("all_reduce") in finding["message"]

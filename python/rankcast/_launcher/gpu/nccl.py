@@ -79,7 +79,7 @@ def init_rank(pointer: Any, size: Any, unique_id: Any, rank: Any, _config: Any =
         link.give_up("creates NCCL communicators in a group of calls", "give each GPU a process of its own")
     job = bytes(unique_id)[:UNIQUE_ID_BYTES].rstrip(b"\0")
     link.tell(Join(job, rank, size, sources.here(), is_direct=True))
-    communicator = Communicator(job, (), tuple(range(size)), False, f"NCCL's own #{len(_handles) + 1}", rank)
+    communicator = Communicator(job, (), tuple(range(size)), False, f"ncclComm {len(_handles) + 1}", rank)
     handle = next(_numbers)
     _handles[handle] = Handle(communicator, Members(range(size), rank), cuda.current_device())
     distributed.meet(variant_of(communicator, "set-up", is_by_hosts=True), gpu_of(_handles[handle]))

@@ -109,9 +109,8 @@ def run_body(name: str, *arguments: Any, **keywords: Any) -> Any:
 
 def script_is_registering() -> bool:
     files = (frame.f_code.co_filename for frame in sources.frames_from(sys._getframe(1)))
-    return sources.is_scripts(
-        next(file for file in files if not file.startswith((sources.TORCH_FOLDER, sources.OWN_FOLDER)))
-    )
+    outside = (file for file in files if not file.startswith((sources.TORCH_FOLDER, sources.OWN_FOLDER)))
+    return sources.is_scripts(next(outside, sources.OWN_FOLDER))
 
 
 def register(

@@ -23,9 +23,21 @@ _lock = _thread.RLock()
 
 
 class Interpreter:
-    is_wanted_for: Callable[[Any], bool] = staticmethod(lambda kernel: True)
+    is_wanted_for: Callable[[list[Any]], bool] = staticmethod(lambda tensors: True)
     steps = 0
     is_running = False
+
+
+class Compiled:
+    """What a launch returns."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        link.give_up(f"uses {name} of a compiled Triton kernel", blind_spots.KERNEL_FIX)
+
+    def __getitem__(self, grid: object) -> Any:
+        link.give_up("launches a compiled Triton kernel", blind_spots.KERNEL_FIX)
 
 
 def count_step(original: Function, builder: Any, *operands: Any) -> Any:
@@ -97,7 +109,7 @@ def launch(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], gr
     work.finish_deferred(tensors)
     # Values that another kernel has left out could be taken for addresses.
     unknown = opaque.kernel_behind(tensors)
-    if unknown is None and Interpreter.is_wanted_for(kernel) and interpret(kernel, arguments, keywords, grid):
+    if unknown is None and Interpreter.is_wanted_for(tensors) and interpret(kernel, arguments, keywords, grid):
         return
     if operators.COMMUNICATES.search(name):
         link.give_up(f"launches {name}, a kernel that may wait for other ranks,", blind_spots.LIBRARY_FIX)
@@ -105,15 +117,14 @@ def launch(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], gr
     operators.Hooks.on_opaque(name)
 
 
-def run(_: Function, kernel: Any, *arguments: Any, grid: Any, warmup: bool, **keywords: Any) -> None:
-    if warmup:
-        return
-    if capturing.recording is None:
+def run(_: Function, kernel: Any, *arguments: Any, grid: Any, warmup: bool, **keywords: Any) -> Compiled:
+    if capturing.recording is not None and not warmup:
+        with paused():
+            fixed = tuple(one.detach() if torch.is_tensor(one) else one for one in arguments)
+        capturing.recording.steps.append(functools.partial(launch, kernel, fixed, keywords, grid))
+    elif not warmup:
         launch(kernel, arguments, keywords, grid)
-        return
-    with paused():
-        fixed = tuple(one.detach() if torch.is_tensor(one) else one for one in arguments)
-    capturing.recording.steps.append(functools.partial(launch, kernel, fixed, keywords, grid))
+    return Compiled()
 
 
 def call_within_kernel(original: Function, kernel: Any, *arguments: Any, **keywords: Any) -> Any:

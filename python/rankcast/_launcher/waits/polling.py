@@ -23,6 +23,8 @@ from rankcast._launcher.waits.waiting import Waiting, read_clock
 
 LOOK_EVERY_NS = 50_000_000
 BETWEEN_POLLS_NS = 100_000_000
+YIELD_SECONDS = 0.002
+_sleep = time.sleep
 FRAMES_OF_A_LOOP = 4
 CLOCKS = ("time", "monotonic", "perf_counter", "time_ns", "monotonic_ns", "perf_counter_ns")
 SLEEP = re.compile(r"pass|continue|[\w.]*(sleep|sched_yield)\(.*\)")
@@ -171,9 +173,10 @@ def sleep(original: Function, seconds: float = 0) -> None:
         original(seconds)
 
 
-def give_way(original: Function) -> None:
+def give_way(_original: Function) -> None:
+    """A real job has a core for each process that spins. Here they would starve the one that works."""
     with Waiting("a flag", (), 0):
-        original()
+        _sleep(YIELD_SECONDS)
 
 
 def read_counted(original: Function) -> Any:

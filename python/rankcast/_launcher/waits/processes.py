@@ -11,13 +11,12 @@ from typing import Any
 
 import torch
 
-from rankcast._launcher.events import Channel, Holds, PipeEnds
+from rankcast._launcher.events import SHARED_MEMORY, Channel, Holds, PipeEnds
 from rankcast._launcher.link import link
 from rankcast._launcher.patches import Function, wrap
 from rankcast._launcher.waits import waiting
 from rankcast._launcher.waits.waiting import Waiting, always, follow_sends, follow_waits, no_timeout
 
-SHARED_MEMORY: Channel = ("shared memory",)
 
 
 def channel_of(shared: Any) -> Channel:

@@ -51,7 +51,6 @@ class Waiting:
             if self.is_short:
                 Waiting.on_short_wait(self.thread, self)
             if self._timeout != 0:
-                stop_if_ahead()
                 link.flush()
         return self
 
@@ -62,7 +61,6 @@ class Waiting:
     def send(self, channel: Channel, digest: int = 0) -> None:
         """It comes before the real send, so that no receipt is earlier."""
         if self.thread is not None:
-            stop_if_ahead()
             link.record(Sent(channel, read_clock(), digest))
             link.flush()
 
@@ -72,12 +70,6 @@ class Waiting:
         if self.thread is not None and self.thread is link.followed:
             heard = tuple(channels) or self.channels or ()
             link.record(Received(heard, which, read_clock(), self.what, sources.here(), digest, reader))
-
-
-def stop_if_ahead() -> None:
-    """Other threads must not act on what a thread has computed without its calls' results."""
-    if link.is_ahead:
-        link.stop_ahead(is_held=True)
 
 
 def send(channel: Channel) -> None:
