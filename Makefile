@@ -57,6 +57,7 @@ test-engines: venv build/build.ninja
 	$(KEEP_BYTECODE) $(ENGINES)/vllm-0.36.0/bin/python tests/engines/batches/record.py
 	$(KEEP_BYTECODE) $(ENGINES)/vllm-0.36.0/bin/python tests/engines/batches/record.py --hybrid
 	build/tests/test_vllm_batches
+	$(KEEP_BYTECODE) $(OFFLINE) $(PYTHON_TOOLS)/python tests/engines/run_engine.py build/rankcast $(ENGINES)/vllm-0.36.0
 
 # Records what transformers and vLLM make of each model family, and holds rankcast to it.
 test-models: venv build/build.ninja

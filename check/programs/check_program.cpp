@@ -132,11 +132,39 @@ std::string choice_lines(std::vector<ProgramChoice> choices) {
     return firsts == 0 ? text : text + "\n    every other choice: its first option";
 }
 
+/// vLLM's pipeline is built on a GPU's running a broadcast beside a send, and no flag changes that. So for an
+/// engine the need is told, and decides no verdict.
+Exploration check_engine_trace(const OperationTrace& trace, const NcclSettings& settings,
+                               const SearchOptions& options) {
+    Exploration strict = check_trace(trace, settings, options);
+    const bool needs_overlap =
+        strict.verdict == Verdict::unsafe && strict.findings.front().id == "needs-kernel-order";
+    if (!needs_overlap && strict.verdict != Verdict::unknown) return strict;
+    NcclSettings trusting = settings;
+    trusting.kernels_overlap = true;
+    Exploration result = check_trace(trace, trusting, options);
+    if (!needs_overlap) return result;
+    Explanation calls = strict.explanation;
+    calls.events.clear();
+    calls.is_replayed = false;
+    std::erase_if(calls.waits, [](const Wait& wait) { return !wait.call || wait.call->is_by_hosts; });
+    result.findings.push_back(
+        {.id = "needs-kernel-overlap",
+         .severity = Severity::warning,
+         .message = "The engine relies on each GPU's running NCCL kernels from two streams at once, "
+                    "which NCCL does not guarantee. It would hang on a GPU that ran one at a time.",
+         .fix = "none is needed unless the server hangs in these calls; then use a layout without them",
+         .ranks = strict.culprit_ranks});
+    result.findings.back().details = calls.lines();
+    return result;
+}
+
 Exploration judge_run(const LauncherReport& report, const ProgramSpec& spec, const NcclSettings& settings,
                       const SearchOptions& options) {
+    const OperationTrace trace =
+        compile_trace(read_json_lines({{spec.engine ? "the engine" : spec.script.text, report.trace}}));
     Exploration result =
-        check_trace(compile_trace(read_json_lines({{spec.engine ? "the engine" : spec.script.text, report.trace}})),
-                    settings, options);
+        spec.engine ? check_engine_trace(trace, settings, options) : check_trace(trace, settings, options);
     if (!report.failures.empty()) blame_failed_ranks(report, result);
     // Whatever else is cut off was blocked here, and would not have been on GPUs.
     for (Finding& finding : result.findings) {

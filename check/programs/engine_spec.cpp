@@ -64,7 +64,7 @@ ProgramSpec read_engine_spec(const Settings& settings, std::vector<std::string>&
     }
     spec.world = static_cast<int>(launch.ranks.value_or(1));
     spec.max_runs = 1;
-    spec.max_seconds = settings[setting::max_seconds];
+    spec.max_seconds = settings.find(setting::max_seconds).value_or(spec.max_seconds);
     return spec;
 }
 

@@ -70,7 +70,7 @@ private:
                 return report(unbuffered, buffered.found.is_out_of_budget ? AvoidedBy::buffering_perhaps
                                                                           : AvoidedBy::buffering);
         }
-        if (options_.reduces && !has_streams_) return;
+        if (settings_.kernels_overlap || (options_.reduces && !has_streams_)) return;
         for (const bool buffers : {false, true}) {
             if (buffers && !has_buffers_) return;
             const Attempt exclusive = attempt(buffers, true, Ending::spins);
@@ -164,11 +164,13 @@ private:
             helpers == 0 ? "" : fmt::format(" and {} other {}", helpers, helpers == 1 ? "process" : "processes"),
             counted(std::ssize(recording.world.communicators), "communicator"), counted(result_.states, "state")));
         if (result_.verdict == Verdict::ok && !is_out_of_budget_) {
-            result_.explored.push_back(fmt::format(
-                "Every timing of the ranks{}{}{}{}.", has_threads ? " and their threads" : "",
-                has_buffers_ ? ", with sends buffered or not" : "",
-                has_streams_ ? ", with every order in which a GPU can run its streams' kernels one at a time" : "",
-                has_choices_ ? ", and every choice" : ""));
+            result_.explored.push_back(
+                fmt::format("Every timing of the ranks{}{}{}{}.", has_threads ? " and their threads" : "",
+                            has_buffers_ ? ", with sends buffered or not" : "",
+                            has_streams_ && !settings_.kernels_overlap
+                                ? ", with every order in which a GPU can run its streams' kernels one at a time"
+                                : "",
+                            has_choices_ ? ", and every choice" : ""));
         }
         std::vector<std::string>& assumed = result_.assumptions;
         if (recording.has_stopped) {
@@ -182,7 +184,9 @@ private:
             assumed.push_back(fmt::format("NCCL can buffer up to {} bytes between two ranks (NCCL_BUFFSIZE).",
                                           with_commas(settings_.buffer_bytes)));
         }
-        if (has_streams_ && !settings_.starts_in_host_order)
+        if (has_streams_ && settings_.kernels_overlap)
+            assumed.emplace_back("A GPU runs the kernels of different streams at the same time.");
+        if (has_streams_ && !settings_.kernels_overlap && !settings_.starts_in_host_order)
             assumed.emplace_back("Kernels on different streams start in any order (NCCL_LAUNCH_ORDER_IMPLICIT=0).");
     }
 

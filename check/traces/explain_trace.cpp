@@ -206,8 +206,9 @@ std::string hang_fix(const TraceRun& run, const Diagnosis& diagnosis, const Oper
 
 Diagnosis diagnose_hang(const TraceRun& run, const OperationTrace& trace, bool spins, AvoidedBy avoided_by) {
     Diagnosis diagnosis{.waits = waits_at(run, trace)};
-    if (const std::vector<int> cut = awaited_beyond_cut(run, diagnosis.waits); !cut.empty())
-        return {Verdict::unknown, cut_off_finding(cut, trace.recording.helpers), {}, diagnosis.waits};
+    const std::vector<int> cut =
+        awaited_beyond_cut(run, trace.signals.empty() ? diagnosis.waits : waits_behind_calls(diagnosis.waits));
+    if (!cut.empty()) return {Verdict::unknown, cut_off_finding(cut, trace.recording.helpers), {}, diagnosis.waits};
     diagnosis.culprits = trace.signals.empty()
                              ? find_wait_culprits(diagnosis.waits)
                              : find_culprits_among_signals(diagnosis.waits, trace.recording.helpers.first);

@@ -28,7 +28,8 @@ Wait signal_wait_of(int thread, const TraceRun& run, const OperationTrace& trace
     return {{waiter.rank}, {awaited.begin(), awaited.end()}, state, state};
 }
 
-/// The calls, and whatever holds up the ranks that they wait for.
+}  // namespace
+
 std::vector<Wait> waits_behind_calls(const std::vector<Wait>& waits) {
     std::vector<Wait> behind;
     std::vector<bool> is_taken(waits.size());
@@ -43,10 +44,8 @@ std::vector<Wait> waits_behind_calls(const std::vector<Wait>& waits) {
             awaited.insert(wait.awaited.begin(), wait.awaited.end());
         }
     }
-    return behind;
+    return behind.empty() ? waits : behind;
 }
-
-}  // namespace
 
 void add_signal_waits(const TraceRun& run, const OperationTrace& trace, std::vector<Wait>& waits) {
     std::vector<Wait> on_own_threads;
@@ -59,13 +58,13 @@ void add_signal_waits(const TraceRun& run, const OperationTrace& trace, std::vec
     std::set<int> told;
     for (const Wait& wait : waits) told.insert(wait.ranks.begin(), wait.ranks.end());
     for (Wait& wait : on_own_threads) {
-        if (!told.contains(wait.ranks.front()) && !run.is_cut_off(wait.ranks.front())) waits.push_back(std::move(wait));
+        if (!told.contains(wait.ranks.front()) && !run.is_cut_off(wait.ranks.front()))
+            waits.push_back(std::move(wait));
     }
 }
 
 std::vector<int> find_culprits_among_signals(const std::vector<Wait>& waits, int first_helper) {
-    const std::vector<Wait> behind = waits_behind_calls(waits);
-    const std::vector<Wait>& relevant = behind.empty() ? waits : behind;
+    const std::vector<Wait> relevant = waits_behind_calls(waits);
     std::set<int> waiting;
     std::set<int> in_calls;
     std::set<int> missed;

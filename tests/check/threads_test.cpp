@@ -105,6 +105,16 @@ TEST_CASE("a helper has its name in the wait-for graph, and the rank that left a
                has("not in communicator"));
 }
 
+TEST_CASE("calls that hang do so whatever a helper that is cut off would send to another") {
+    const Exploration result = check_text(R"({"world": 2, "helpers": ["front end", "coordinator"]}
+        {"rank": 0, "op": "barrier"}
+        {"rank": 1, "op": "await", "name": "work", "peers": [0]}
+        {"rank": 2, "op": "await", "name": "loads", "peers": [3]}
+        {"rank": 3, "op": "cut"})");
+    CHECK(result.verdict == Verdict::deadlock);
+    CHECK(result.culprit_ranks == std::vector{1});
+}
+
 TEST_CASE("reductions that differ are a mismatch") {
     const Exploration result = check_text(
         trace_text({"all_reduce reduction=sum", "all_reduce reduction=MAX", "all_reduce reduction=sum"}));

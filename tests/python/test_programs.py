@@ -44,6 +44,23 @@ def test_bad_input_is_refused_with_its_cause(job, flags, cause):
         rankcast.check(**{"program": job, "world": 2} | flags)
 
 
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ({"launch": None}, "no engine to run"),
+        ({"launch": "python -m sglang.launch_server --model-path Qwen/Qwen3-8B"}, "only vLLM"),
+        ({"tp": 4}, "--tp: the engine gets only the flags of its launch line"),
+        ({"world": 2}, "by itself"),
+        ({"launch": "vllm serve Qwen/Qwen3-8B --port $PORT"}, "PORT"),
+        ({"launch": "vllm serve Qwen/Qwen3-8B -tp 8 -dp 64"}, "limit of 256"),
+        ({}, "has no vLLM"),
+    ],
+)
+def test_an_engine_that_cannot_be_run_is_refused_with_its_cause(flags, cause):
+    with pytest.raises(rankcast.InputError, match=cause):
+        rankcast.check(**{"launch": "vllm serve Qwen/Qwen3-8B", "run_engine": True} | flags)
+
+
 @pytest.mark.parametrize("text", [b"x = 1\nif x\n", "x = 1\n".encode("utf-16"), b"x = 1\ny = '\xe9'\n"])
 def test_a_script_that_python_cannot_read_is_bad_input(job, text):
     job.write_bytes(text)

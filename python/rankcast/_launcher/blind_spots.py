@@ -5,6 +5,8 @@ import dis
 import functools
 import gc
 import importlib.machinery
+import itertools
+import operator
 import os
 import re
 import subprocess
@@ -36,6 +38,12 @@ KERNEL_PACKAGES = {
     "sgl_kernel",
 }
 RUNS_RANKS = re.compile(r"python|torchrun|mpirun|mpiexec|srun|deepspeed|accelerate|vllm|\bray\b|\.py\b")
+COMMUNICATES = re.compile(
+    r"all_?(reduce|gather|to_?all)|reduce_?scatter|a2a|all2all|dispatch|nccl|shmem|symm|barrier|signal|ipc|p2p|send|recv"
+    r"|broadcast|custom_ar|multimem",
+    re.I,
+)
+"""Of a kernel's name."""
 WANT_OF_GPU = re.compile(
     r"cuda|nvidia|nccl|gpu|accelerator|triton|active drivers|backend type|CPU('| only)|not implemented for|_cpu\b"
     r"|can.t allocate memory|unknown parameter type|rankcast\._launcher",
@@ -81,7 +89,8 @@ def doubt_loops_over_sets(at: str) -> None:
     """Separate processes hash strings differently, and forks do not. Each place is looked at once."""
     if os.environ.get("PYTHONHASHSEED", "random") != "random":
         return
-    for loop in filter(lambda one: type(one) is SET_ITERATOR, gc.get_objects()):
+    objects = gc.get_objects()
+    for loop in itertools.compress(objects, map(operator.is_, map(type, objects), itertools.repeat(SET_ITERATOR))):
         if any(len(items) > 1 and any(type(item) is str for item in items) for items in gc.get_referents(loop)):
             what = f"makes a call at {at} in a loop over a set of strings, whose order differs from rank to rank"
             link.tell(Note("set-order", what, "loop over sorted(...) instead"))
@@ -133,13 +142,19 @@ def has_gpu_code(file: str) -> bool:
 
 def call_extension(original: Function, *arguments: Any, **keywords: Any) -> Any:
     """Its kernels cannot have run, whether or not it says so."""
-    name = original.__name__
+    name, given = original.__name__, [*arguments, *keywords.values()]
+    if COMMUNICATES.search(name):
+        link.give_up(f"calls {name}, a kernel that may wait for other ranks,", LIBRARY_FIX)
+    # pybind11 puts a function's signature first in its documentation.
+    if (original.__doc__ or "").partition("\n")[0].endswith("-> None") and any(map(torch.is_tensor, given)):
+        opaque.mark(given, f"the extension's {name}")
+        return None
     try:
         result = original(*arguments, **keywords)
     except Exception:
         link.doubt(f"calls {name} of a CUDA extension, which cannot run here,", KERNEL_FIX)
         raise
-    opaque.mark([result, *arguments, *keywords.values()], f"the extension's {name}")
+    opaque.mark([result, *given], f"the extension's {name}")
     return result
 
 
@@ -199,6 +214,7 @@ def install() -> None:
         "torch.distributed.rpc",
         lambda rpc: refuse(rpc, "init_rpc", "uses torch.distributed.rpc, whose calls are not seen,", LIBRARY_FIX),
     )
+    after_import("ray", lambda ray: refuse(ray, "init", "uses Ray, whose workers are not seen,", PROGRAM_FIX))
     sys.meta_path.insert(0, ImportWatcher())
     wrap(ctypes.CDLL, "__init__", load_library)
     wrap(importlib.machinery.ExtensionFileLoader, "create_module", load_extension)

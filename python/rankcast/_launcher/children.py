@@ -115,7 +115,7 @@ class Spawn(multiprocessing.popen_fork.Popen):
     def _launch(self, process: Any) -> None:
         pickled = io.BytesIO()
         preparation = multiprocessing.spawn.get_preparation_data(process.name)
-        multiprocessing.context.set_spawning_popen(self)
+        multiprocessing.context.set_spawning_popen(self)  # type: ignore[arg-type]
         try:
             for part in (preparation, process):
                 multiprocessing.reduction.dump(part, pickled)

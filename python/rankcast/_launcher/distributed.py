@@ -13,11 +13,12 @@ import torch.distributed as dist
 from torch.distributed import distributed_c10d
 
 from rankcast._launcher import exchanges, sources
+from rankcast._launcher.environment import Place
 from rankcast._launcher.events import Communicator, Gpu, Join
 from rankcast._launcher.exchanges import Members
 from rankcast._launcher.group import Group, variant_of
 from rankcast._launcher.link import link
-from rankcast._launcher.placement import HOST, Devices
+from rankcast._launcher.placement import HOST, Devices, gpu_of
 from rankcast._launcher.work import Work
 
 IS_ALWAYS_EAGER = torch.__version__ >= (2, 16)
@@ -33,6 +34,7 @@ class Job:
     key: Hashable = None
     rank = 0
     size = 1
+    gpu: Gpu | None = None
     has_device = False
 
 
@@ -77,6 +79,7 @@ def address_of(store: Any) -> str:
 def from_environment(name: str) -> str:
     if not os.environ.get(name):
         raise ValueError(f"init_process_group needs the environment variable {name}, which is not set")
+    Place.note_read(name)
     return os.environ[name]
 
 
@@ -88,8 +91,8 @@ def join_stateless(store: Any, rank: int, size: int, is_by_hosts: bool, label: s
     link.tell(Join(key, rank, size, sources.here(), is_direct=True))
     communicator = Communicator(key, (), tuple(range(size)), is_by_hosts, label, rank)
     meet(variant_of(communicator, "set-up", is_by_hosts=True))
-    halves = (None, communicator) if is_by_hosts else (communicator, None)
-    return Group(Members(range(size), rank), f"{label} at {address}", *halves, has_pairs=False)
+    nccl, gloo = (None, communicator) if is_by_hosts else (communicator, None)
+    return Group(Members(range(size), rank), f"{label} at {address}", nccl, gloo, has_pairs=False)
 
 
 def init_process_group(original: Callable[..., Any], given: dict[str, Any]) -> None:
@@ -110,7 +113,8 @@ def init_process_group(original: Callable[..., Any], given: dict[str, Any]) -> N
     Job.key, Job.has_device = (address, Job.starts[address]), given["device_id"] is not None
     if Job.has_device:
         Devices.last_index = Devices.index_of(given["device_id"])
-    link.tell(Join(Job.key, Job.rank, Job.size, sources.here()))
+    Job.gpu = gpu_of(None) if Job.has_device else None
+    link.tell(Join(Job.key, Job.rank, Job.size, sources.here(), is_torchruns=Place.use == "read"))
     store = dist.PrefixStore(f"{Job.key}/", dist.FileStore(Job.store_file, -1))
     given.update(init_method=None, store=store, rank=Job.rank, world_size=Job.size, device_id=None)
     given["backend"] = given["backend"] or "nccl"
@@ -132,7 +136,10 @@ def join_group(members: list[int], backend: str, name: str, label: str, start: s
     if libraries != {"gloo"}:
         nccl = communicator_of(members, key, label, is_by_hosts=False, is_lazy=start == "lazy")
     if gloo is not None or start == "eager":
-        meet(variant_of(communicator_of(members, key, label, is_by_hosts=True), "set-up"))
+        meet(
+            variant_of(communicator_of(members, key, label, is_by_hosts=True), "set-up"),
+            Job.gpu if nccl is not None else None,
+        )
     has_pairs = "nccl-lazy" in libraries or EAGER_GROUPS_HAVE_PAIRS or (start == "lazy" and not IS_ALWAYS_EAGER)
     return Group(Members(members, Job.rank), name, nccl, gloo, has_pairs)
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Lineage = tuple[int, ...]
 """Names a process alike in every run: the script's copy, then which child of its parent each descendant is."""
-Channel = tuple[Hashable, ...]
+Channel = tuple[Any, ...]
 """Anything but a call that one thread can wait on and another release. Its first item is its kind."""
 Waiter = Literal["stream", "deferrable", "buffer", "host", "poll", "future"]
 """On GPUs only the `stream` would wait, or the `host` would; for a `poll` or a `future` it is not known. A
-`deferrable` thread can go on until it uses the values. For `buffer` the host waits unless its sends are buffered."""
+`deferrable` thread can go on until it uses the values. A `buffer` wait ends if sends are buffered."""
 MAIN_THREAD = 0
 SHARED_MEMORY: Channel = ("shared memory",)
 
@@ -148,6 +148,7 @@ class Ending(NamedTuple):
     kind: Literal["ended", "failed", "cut"]
     how: str
     traceback: tuple[str, ...] = ()
+    fix: str = "mend that error; a rank that fails alone leaves the others waiting for it"
 
 
 class OpaquePayload(bytes):
@@ -181,6 +182,8 @@ class Join(NamedTuple):
     at: str
     is_direct: bool = False
     """The job is one communicator, and not torch.distributed's world."""
+    is_torchruns: bool = False
+    """The script has taken its rank from the variables that it was started with."""
 
 
 class NewThread(NamedTuple):

@@ -10,11 +10,11 @@ import torch
 import torch.distributed as dist
 
 from rankcast._launcher import exchanges, sources
-from rankcast._launcher.events import Communicator
+from rankcast._launcher.events import Communicator, Gpu
 from rankcast._launcher.exchanges import Members
 from rankcast._launcher.link import link
 from rankcast._launcher.misuse import refuse_what_nccl_refuses, warn_of_misplaced
-from rankcast._launcher.placement import Tensor, gpu_of, is_on_host
+from rankcast._launcher.placement import Devices, Tensor, gpu_of, is_on_host
 from rankcast._launcher.work import Exchange, Work
 
 Tensors = Sequence[Tensor]
@@ -184,7 +184,14 @@ class Group(dist.ProcessGroup):
     def barrier(self, opts: Any = None, timeout: object = None) -> Work:
         names_gpu = self.has_device or getattr(opts, "device_ids", None)
         communicator = self.gloo if self.gloo is not None and not names_gpu else self._communicator_for(None)
-        return self._launch(communicator, [exchanges.barrier(self.members)])
+        work = Work(communicator, [exchanges.barrier(self.members)])
+        if not communicator.is_by_hosts and (named := getattr(opts, "device_ids", None)):
+            index = Devices.index_of(named[0])
+            work.gpu = Gpu(Devices.names[index])
+        elif not communicator.is_by_hosts and (gpu := gpu_of(None)):
+            # PyTorch's releases differ in which GPU they guess.
+            work.gpu = gpu._replace(is_certain=self.has_device)
+        return work.launch()
 
     def monitored_barrier(self, timeout: object = None, wait_all_ranks: bool = False) -> None:
         if self.gloo is None:

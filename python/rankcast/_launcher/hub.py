@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rankcast._launcher import events, standstill
+from rankcast._launcher import events, last_states
 from rankcast._launcher.events import SHARED_MEMORY, Channel, Ending, Event, Note, Waiter
 from rankcast._launcher.line import Line, close_all, line_ends
 from rankcast._launcher.processes import GroupLeader, open_files, stop_signals
@@ -92,7 +92,13 @@ class Hub:
                 break
             else:
                 self._listen()
-        self._wrap_up()
+        is_out_of_time = time.monotonic() >= self._deadline and not self._is_winding_up
+        self.was_cut_short |= is_out_of_time
+        last_states.record(
+            self.job,
+            self._run.request.max_seconds if is_out_of_time else None,
+            is_explained=self._is_winding_up or self._has_given_up,
+        )
 
     def _fork(self, run: Callable[[], None], files: Sequence[int]) -> GroupLeader:
         with stop_signals(signal.SIG_BLOCK):
@@ -230,7 +236,8 @@ class Hub:
             elif not self._take_notice(process, event):
                 self._take(process.threads[number], event)
         if not process.has_ended and sum(len(one.operations) for one in process.threads.values()) > MOST_OPERATIONS:
-            self._note_budget(process.main, f"passed {MOST_OPERATIONS:,} operations")
+            process.notes.append(last_states.budget_note(process.main, f"passed {MOST_OPERATIONS:,} operations"))
+            self.was_cut_short = True
             self._is_winding_up, self._deadline = True, 0
 
     def _take_notice(self, process: Process, event: Event) -> bool:
@@ -240,7 +247,7 @@ class Hub:
             self.torch_modules.update(dict.fromkeys(event.modules))
         elif isinstance(event, events.Join):
             process.joins.append(event)
-            if self.job.starts_own_ranks or len(self.job.processes) == 1:
+            if self.job.starts_own_ranks or event.is_torchruns or len(self.job.processes) == 1:
                 self._start_other_copies()
         elif isinstance(event, events.NewThread):
             process.threads[event.number] = Thread(process, *event)
@@ -334,45 +341,6 @@ class Hub:
         for contact in list(self._contacts.values()):
             while contact.process in self._contacts and contact.events.has_data():
                 self._read_events(contact)
-
-    def _note_budget(self, thread: Thread, how: str, other_fix: str = "") -> None:
-        self.was_cut_short = True
-        fix = f"give it a smaller model and fewer steps{other_fix}"
-        thread.process.notes.append(Note("run-too-long", f"{how}; {thread.last_call()}", fix))
-
-    def _wrap_up(self) -> None:
-        is_out_of_time = time.monotonic() >= self._deadline and not self._is_winding_up
-        standstill.note_who_is_awaited(self.job)
-        for thread in self.job.live_threads():
-            state = state_of(thread)
-            if is_out_of_time and state.kind != "stuck":
-                thread.blocked_by = None
-            if thread.is_ahead and thread.blocked_by is None:
-                thread.operations.append(events.Sync(None))
-            if thread.need is not None:
-                doing = {"poll": "polling", "future": "taking a future"}.get(thread.need.waiter, "waiting")
-                thread.ending = Ending("cut", f"{doing} at {thread.need.at}")
-            elif thread.blocked_by is None and (
-                not thread.is_background or thread is thread.process.main or is_out_of_time
-            ):
-                thread.ending = Ending("cut", thread.last_call())
-                if not self._is_winding_up and not self._has_given_up:
-                    self._explain_cut(thread, is_out_of_time)
-
-    def _explain_cut(self, thread: Thread, is_out_of_time: bool) -> None:
-        state = state_of(thread)
-        if is_out_of_time and not thread.is_background:
-            place = f", on {state.what} at {state.at}" if state.kind in ("asleep", "restless") else ""
-            self._note_budget(
-                thread,
-                f"was still running after {self._run.request.max_seconds:g} s{place}",
-                ", or raise --max-seconds",
-            )
-        elif state.kind == "stuck" and not thread.is_background:
-            what = f"waits on {state.what} at {state.at}, which nothing that rankcast follows could end"
-            thread.process.notes.append(
-                Note("unseen-wait", what, "have the script itself send what it waits for, and then stop")
-            )
 
     def _release(self) -> None:
         for contact in self._contacts.values():

@@ -50,6 +50,8 @@ def prepared(request: Request) -> Iterator[Callable[[], None]]:
     environment.hide_real_gpus({name: os.environ[name] for name in request.variables if name})
     if request.script:
         preload.parse_script(request.script)
+    else:
+        preload.require_engine()
     preload.import_torch()
     from rankcast._launcher import rank
 
@@ -115,7 +117,8 @@ def main() -> None:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     requests = channel.makefile("rb")
-    os.register_at_fork(after_in_child=lambda: (requests.close(), channel.close()))
+    for file in (requests, channel):
+        os.register_at_fork(after_in_child=file.close)
     with contextlib.suppress(KeyboardInterrupt, ConnectionError):
         if line := requests.readline():
             try:

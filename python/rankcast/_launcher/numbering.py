@@ -28,7 +28,7 @@ class Numbering:
     def _take_seat(self, process: Process, join: Join) -> None:
         first = self._joins.setdefault(join.job, join)
         if self.seats.setdefault((join.job, join.rank), process) is not process or first.size != join.size:
-            what = f"joins as rank {join.rank} of {join.size} at {join.at}, which clashes with another process's rank or size"
+            what = f"joins as rank {join.rank} of {join.size} at {join.at}, against another process's word"
             fix = "take both from RANK and WORLD_SIZE, as under torchrun, or change --world or --nodes"
             process.notes.append(Note("rank-clash", what, fix))
             # Its calls are left out, since they would be taken for the other's.

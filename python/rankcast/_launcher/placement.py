@@ -50,7 +50,7 @@ class Devices:
     names: list[str] = []  # noqa: RUF012
     """CUDA reads its list of GPUs once."""
     last_index: int | None = None
-    """Of the GPU that the script last picked or put a tensor on. Tensors that carry no mark are taken to be there."""
+    """Of the GPU that the script last picked or put a tensor on. Tensors with no mark are taken to be there."""
     with_tensors: set[int] = set()  # noqa: RUF012
 
     @classmethod
@@ -85,7 +85,7 @@ def index_of_tensor(tensor: Tensor) -> int:
 
 
 def gpu_of(tensor: Tensor) -> Gpu | None:
-    """None if the script has put nothing on any GPU."""
+    """Without a tensor, the GPU that the script last named. None if it has named none."""
     if Devices.last_index is None:
         return None
     is_certain = hasattr(storage_of(tensor), GPU_MARK) or Devices.with_tensors <= {Devices.last_index}
@@ -107,6 +107,8 @@ def marked_index(tensors: Iterable[Tensor]) -> int | None:
 def storage_of(tensor: Tensor) -> Any:
     try:
         with torch._C.DisableTorchFunction():
+            if tensor is None:
+                return None
             if type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__:
                 return tensor.untyped_storage()
             return storage_of(tensor._local_tensor) if hasattr(tensor, "_local_tensor") else None

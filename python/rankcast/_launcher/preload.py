@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-import importlib
+import importlib.util
 import os
 import re
 import sys
@@ -52,6 +52,11 @@ def torch_modules_of(scripts: Iterable[str]) -> list[str]:
                 elif beside not in files and os.path.isfile(beside):
                     files.append(beside)
     return list(names)
+
+
+def require_engine() -> None:
+    if importlib.util.find_spec("vllm") is None:
+        raise Refusal("python", f"{sys.executable} has no vLLM", "name the environment that has it with --python")
 
 
 def import_torch() -> None:

@@ -34,6 +34,7 @@ from rankcast._launcher.events import Choice, Ending, Imports, Lineage
 from rankcast._launcher.gpu import cuda, graphs, memory, nccl, operators, triton_kernels
 from rankcast._launcher.link import link, silence_output
 from rankcast._launcher.paths import Path
+from rankcast._launcher.placement import Devices
 from rankcast._launcher.request import Request
 from rankcast._launcher.waits import polling, processes, sockets, threads
 
@@ -107,6 +108,7 @@ class Run:
 
     def _prepare(self) -> None:
         forget_exit_handlers()
+        Devices.is_initialized = False
         link.gpus_on_node = self.request.ranks_on_node
         distributed.start_job(self.store_file)
         follow(self.path)

@@ -12,7 +12,6 @@ from rankcast._launcher.standstill import state_of
 from rankcast._launcher.trace import launches_in, trace_text
 
 MOST_FINDINGS = 8
-FAILURE_FIX = "mend that error; a rank that fails alone leaves the others waiting for it"
 SHARED_GPU_FIX = "give each rank a GPU of its own with torch.cuda.set_device, in every thread that makes calls"
 
 
@@ -64,9 +63,9 @@ def shared_gpus(job: Job, ranks_on_node: int) -> Iterator[tuple[Process, Note]]:
         for launch in launches_in(thread.operations):
             if launch.gpu is not None:
                 node = thread.process.lineage[0] // ranks_on_node
-                users[launch.communicator, node, launch.gpu.name].setdefault(
-                    thread.process, (launch.gpu, launch.at)
-                )
+                sharers = users[launch.communicator, node, launch.gpu.name]
+                if thread.process not in sharers or launch.gpu.is_certain > sharers[thread.process][0].is_certain:
+                    sharers[thread.process] = (launch.gpu, launch.at)
     for sharers in (sharers for sharers in users.values() if len(sharers) > 1):
         is_certain = all(gpu.is_certain for gpu, _ in sharers.values())
         for process, (gpu, at) in sharers.items():
@@ -100,7 +99,7 @@ def failures_in(job: Job) -> Iterator[tuple[Process, Note]]:
         else:
             yield (
                 thread.process,
-                Note("rank-failed", "\n".join([ending.how, *ending.traceback]), FAILURE_FIX, False),
+                Note("rank-failed", "\n".join([ending.how, *ending.traceback]), ending.fix, False),
             )
 
 
@@ -140,7 +139,9 @@ def choices_in(job: Job) -> list[MadeChoice]:
 def coverage_sentences(coverage: Collection[Coverage], has_run: bool) -> list[str]:
     details: dict[str, set[str]] = defaultdict(set)
     reached = {entry.detail for entry in coverage if entry.has_run} - {""}
-    for entry in (entry for entry in coverage if entry.has_run == has_run and (has_run or entry.detail not in reached)):
+    for entry in (
+        entry for entry in coverage if entry.has_run == has_run and (has_run or entry.detail not in reached)
+    ):
         details[entry.part] |= {entry.detail} - {""}
     return [f"{part}: {', '.join(sorted(names))}." if names else f"{part}." for part, names in details.items()]
 

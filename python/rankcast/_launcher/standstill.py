@@ -5,7 +5,7 @@ import time
 from collections.abc import Hashable, Iterable
 
 from rankcast._launcher.events import SHARED_MEMORY, Channel, Launch, ThreadState
-from rankcast._launcher.records import Job, Process, Thread
+from rankcast._launcher.records import Job, Thread
 from rankcast._launcher.waits.waiting import LONG_WAIT_SECONDS
 
 GRACE_SECONDS = 2.0
@@ -23,8 +23,8 @@ def givers_on(channel: Channel, waiter: Thread, job: Job) -> list[Thread]:
     """The threads that have sent on it before, or else all that could."""
     channel = job.other_ends.get(channel, channel)
     if channel[0] == "end":
-        process = job.processes.get(channel[1])  # type: ignore[arg-type]
-        ending = process and process.threads.get(channel[2])  # type: ignore[arg-type]
+        process = job.processes.get(channel[1])
+        ending = process and process.threads.get(channel[2])
         return [ending] if ending else []
     if earlier := [thread for thread in job.senders.get(channel, ()) if thread is not waiter]:
         return earlier
@@ -115,14 +115,3 @@ class Standstill:
             self.patience = max(self.patience, BACKGROUND_SECONDS)
         if has_given_up:
             self.patience = GRACE_SECONDS
-
-
-def note_who_is_awaited(job: Job) -> None:
-    """At the end of a run. Daemons that nothing waits for are left out."""
-    roots = [thread for thread in job.live_threads() if not thread.is_background or thread is thread.process.main]
-    for thread in behind(roots, job):
-        state = state_of(thread)
-        is_blocked = state.kind == "stuck" or (state.kind == "restless" and bool(state.channels))
-        if thread.need is None and is_blocked and (givers := givers_of(thread, job)):
-            processes: dict[Process, None] = dict.fromkeys(giver.process for giver in givers)
-            thread.blocked_by = [one for one in processes if one is not thread.process] or [thread.process]

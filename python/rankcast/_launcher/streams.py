@@ -55,7 +55,7 @@ def sync(stream: str | None) -> None:
         capturing.recording.operations.append(Sync(stream, sources.here()))
         return
     streams = list(_last_work) if stream is None else [stream]
-    # A wait for a stream that has had no call since the last is not worth a record, unless another thread may add one.
+    # A wait for a stream with no new call is not worth a record, unless another thread may add one.
     unseen = None if len(link.threads) == 1 else 0
     latest = {name: _last_work.get(name, unseen) for name in streams}
     if any(number is not None and _current.synced.get(name) != number for name, number in latest.items()):

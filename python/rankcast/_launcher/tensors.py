@@ -17,11 +17,13 @@ from rankcast._launcher.link import link
 from rankcast._launcher.patches import returning, wrap
 from rankcast._launcher.placement import (
     HOST,
+    MARK,
     Devices,
     Tensor,
     asks_for_host,
     index_of_tensor,
     is_on_host,
+    mark_storage,
     marked,
     marked_index,
     names_gpu,
@@ -33,6 +35,7 @@ from rankcast._launcher.placement import (
 )
 
 Function = Callable[..., Any]
+PICKLED_ON_HOST = b"on the host"
 LARGE_BYTES = 256 << 20
 MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
 
@@ -187,7 +190,7 @@ FROM_VALUES = (torch.tensor, torch.as_tensor, torch.asarray)
 
 
 def large_zeros(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Tensor | None:
-    """An engine fills its GPU with a KV cache and touches little of it, so pages are taken only as they are used."""
+    """An engine fills its GPU with a KV cache and touches little of it, so pages are taken only when used."""
     shape = keywords.get("size") or (
         arguments[0] if len(arguments) == 1 and not isinstance(arguments[0], int) else arguments
     )
@@ -308,6 +311,20 @@ def under_mode(function: Function) -> Function:
     return entered
 
 
+def pickle_storage(original: Function, storage: Any) -> Any:
+    """PyTorch ignores what follows a storage's bytes, so the pickle can be read anywhere."""
+    load, (data,) = original(storage)
+    is_hosts = hasattr(getattr(storage, "_untyped_storage", storage), MARK)
+    return load, (data + (PICKLED_ON_HOST if is_hosts else bytes(len(PICKLED_ON_HOST))),)
+
+
+def unpickle_storage(original: Function, data: bytes) -> Any:
+    storage = original(data)
+    if data.endswith(PICKLED_ON_HOST):
+        mark_storage(getattr(storage, "_untyped_storage", storage))
+    return storage
+
+
 def set_default_device(device: Any) -> None:
     of_thread.default = HOST if asks_for_host(device) else device
 
@@ -330,6 +347,8 @@ def install() -> None:
         wrap(torch, name, lambda original, *arguments, **keywords: marked(original(*arguments, **keywords)))
     # Its argument is checked in C++, before any mode sees the call.
     torch.Tensor.record_stream = returning(None)
+    wrap(torch.TypedStorage, "__reduce__", pickle_storage)
+    wrap(torch.storage, "_load_from_bytes", unpickle_storage)
     torch.set_default_device = set_default_device
     wrap(torch, "get_default_device", default_device)
     DeviceContext.__enter__ = enter_device

@@ -70,7 +70,7 @@ class Names:
         self.communicators[group] = "world" if is_world else unused_name(group.label, taken)
 
     def _name_graphs(self, process: Process, first_captures: dict[Hashable, str]) -> None:
-        """Graphs are the same if they were captured together: their calls have the same places among the captured."""
+        """Graphs are the same if they were captured together: their calls are equally far among captured ones."""
         counts: collections.Counter[Hashable] = collections.Counter()
         taken: set[str] = set()
         own = {join.job: join.rank for join in process.joins}

@@ -51,7 +51,9 @@ class Script:
 @pytest.fixture(scope="session")
 def warm_python(tmp_path_factory):
     folder, program = tmp_path_factory.mktemp("warm"), Path(__file__).with_name("warm_python.py")
-    (python := folder / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "{program}" "{folder}/s" "$@"\n')
+    (python := folder / "python").write_text(
+        f'#!/bin/sh\nexec "{sys.executable}" -S "{program}" "{folder}/s" "$@"\n'
+    )
     python.chmod(0o700)
     with subprocess.Popen([sys.executable, program, "serve", folder / "s"], stdout=subprocess.PIPE) as server:
         server.stdout.readline()

@@ -10,7 +10,8 @@ CHANNELS = """
     def make(kind, context):
         return {
             "queue": context.Queue, "simple queue": context.SimpleQueue, "pipe": context.Pipe,
-            "event": context.Event, "semaphore": lambda: context.Semaphore(0), "barrier": lambda: context.Barrier(2),
+            "event": context.Event, "semaphore": lambda: context.Semaphore(0),
+            "barrier": lambda: context.Barrier(2),
             "value": lambda: context.Value("i", 0), "busy value": lambda: context.Value("i", 0),
             "memory": lambda: shared_memory.SharedMemory(create=True, size=8), "store": lambda: None,
             "zmq": lambda: f"ipc://{sys.argv[0]}.socket",
@@ -88,7 +89,9 @@ def states_of(result):
 
 def test_ranks_that_a_script_starts_are_ok_with_each_kind_of_channel(main_script):
     before = set(os.listdir("/dev/shm"))
-    pairs = [f"{kind}/{method}" for kind in KINDS for method in ("spawn", "fork") if kind != "store" or method == "fork"]
+    pairs = [
+        f"{kind}/{method}" for kind in KINDS for method in ("spawn", "fork") if kind != "store" or method == "fork"
+    ]
     result = main_script(CHANNELS).check(argument=["sound", *pairs, "queue/forkserver"])
     assert (result["verdict"], result["findings"]) == ("ok", [])
     assert result["program"]["helpers"] == [{"number": 2, "name": "main"}]
@@ -179,10 +182,26 @@ def test_helpers_of_torchruns_ranks_are_followed_and_are_not_ranks(script):
         with multiprocessing.Pool(1) as pool, concurrent.futures.ProcessPoolExecutor(1) as executor:
             assert pool.map(abs, [-1]) == [executor.submit(abs, -1).result()]
         for batch in torch.utils.data.DataLoader(range(4), num_workers=1):
+            assert not batch.is_cuda
             dist.all_reduce(batch.cuda())
         """).check()
     assert (result["verdict"], result["findings"]) == ("ok", [])
     assert len(result["program"]["helpers"]) == 6
+
+
+def test_a_busy_helper_that_starts_before_the_group_holds_no_rank_back(main_script):
+    result = main_script("""
+        def count(stop):
+            while not stop.is_set():
+                sum(range(10_000))
+        if __name__ == "__main__":
+            (helper := spawn.Process(target=count, args=(stop := spawn.Event(),))).start()
+            dist.init_process_group("nccl")
+            dist.all_reduce(torch.ones(1, device=dist.get_rank()))
+            stop.set()
+            helper.join()
+        """).check()
+    assert (result["verdict"], result["findings"], len(result["program"]["helpers"])) == ("ok", [], 2)
 
 
 def test_cuda_in_a_fork_of_a_process_that_has_used_it_fails(main_script):

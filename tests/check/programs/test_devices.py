@@ -26,6 +26,19 @@ def test_two_ranks_on_one_gpu_fail(main_script, name):
     assert job.at("all_reduce") in result["findings"][0]["message"]
 
 
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("dist.init_process_group('nccl', device_id=torch.device('cuda:0'))", "fails"),
+        ("dist.init_process_group('nccl'); dist.barrier(device_ids=[1])", "fails"),
+        ("torch.cuda.set_device(0); dist.init_process_group('nccl'); dist.barrier()", "unknown"),
+    ],
+)
+def test_one_gpu_is_noticed_where_no_tensor_shows_it(main_script, body, verdict):
+    result = main_script(body).check()
+    assert (result["verdict"], result["findings"][0]["id"]) == (verdict, "shared-gpu")
+
+
 def test_ranks_with_gpus_of_their_own_are_ok_however_they_come_by_them(main_script):
     job = main_script("""
         rank = int(os.environ["RANK"])
@@ -65,6 +78,8 @@ def test_every_way_to_ask_for_the_accelerator_finds_cuda(main_script):
             with context, context:
                 assert torch.accelerator.current_stream() == side and isinstance(side, torch.Stream)
             assert torch.cuda.current_stream() == torch.cuda.default_stream()
+        dist.broadcast_object_list(tensors := [torch.ones(1), torch.ones(1).cuda()], 0)
+        assert [tensor.is_cuda for tensor in tensors] == [False, True]
         cache = torch.empty(2, 15 << 30, dtype=torch.bfloat16, device="cuda")
         cache[1, -1] = 3
         assert cache[1, -2:].tolist() == [0, 3]
@@ -99,7 +114,7 @@ def test_nothing_in_the_public_surface_of_cuda_is_blamed_on_the_script(main_scri
                 if set(needed) <= VALUES.keys():
                     called += 1
                     values = [VALUES[one] for one in needed]
-                    threading.Thread(target=lambda f, v: f(*v), args=(function, values), name=name, daemon=True).start()
+                    threading.Thread(target=lambda f, v: f(*v), args=(function, values), daemon=True).start()
         assert called > 100, called
         time.sleep(1)
         """).check(1)

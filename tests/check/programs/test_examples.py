@@ -29,7 +29,9 @@ def test_every_example_is_listed():
 
 
 @pytest.mark.parametrize(("name", "world", "verdict", "culprits", "waiter", "options", "paths"), EXAMPLES)
-def test_the_fault_is_caught_at_its_line_and_the_cure_is_ok(warm_python, name, world, verdict, culprits, waiter, options, paths):
+def test_the_fault_is_caught_at_its_line_and_the_cure_is_ok(
+    warm_python, name, world, verdict, culprits, waiter, options, paths
+):
     lines = (FOLDER / name).read_text().splitlines()
     (marked,) = [number for number, line in enumerate(lines, 1) if line.endswith("# the hang")]
 

@@ -26,7 +26,7 @@ def test_a_capture_changes_nothing_and_each_replay_computes_again(script):
     if rank == 0:
         with torch.cuda.graph(torch.cuda.CUDAGraph()):
             small + 1
-    with torch.cuda.graph(graph):
+    with torch.inference_mode(), torch.cuda.graph(graph):
         output = summed(forward())
     assert steps.item() == 0
     for step in (1, 2):

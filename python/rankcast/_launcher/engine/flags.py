@@ -63,7 +63,12 @@ OF_THE_SERVER = {
 
 def refused(error: BaseException) -> Ending:
     first, *rest = str(error).strip().splitlines() or [type(error).__name__]
-    return Ending("failed", f"does not start, because vLLM refuses its flags: {first.rstrip('.')}", tuple(rest))
+    return Ending(
+        "failed",
+        f"does not start, because vLLM refuses its flags: {first.rstrip('.')}",
+        tuple(rest),
+        "correct the launch line",
+    )
 
 
 def parsed(request: Request, folder: Path) -> Any:
@@ -72,7 +77,9 @@ def parsed(request: Request, folder: Path) -> Any:
     words = list(request.arguments)
     if request.server_config:
         (file := folder / "server.yaml").write_text(request.server_config)
-        place = next((index for index, word in enumerate(words) if word.partition("=")[0] == "--config"), len(words))
+        place = next(
+            (index for index, word in enumerate(words) if word.partition("=")[0] == "--config"), len(words)
+        )
         words[place : place + (2 if words[place:][:1] == ["--config"] else 1)] = ["--config", str(file)]
     sys.argv = ["vllm", "serve", *words]
     parser = serve.FlexibleArgumentParser(prog="vllm")
@@ -108,8 +115,11 @@ def turn_off_what_needs_servers(flags: Any) -> None:
 def limit_sizes(flags: Any) -> None:
     is_chunked = flags.enable_chunked_prefill is not False
     flags.max_num_seqs = min(flags.max_num_seqs or SEQUENCES, SEQUENCES)
-    flags.max_num_batched_tokens = min(flags.max_num_batched_tokens or BATCH_TOKENS, BATCH_TOKENS) if is_chunked else CONTEXT_TOKENS
-    note_replaced(f"Sizes: at most {flags.max_num_seqs} sequences and {flags.max_num_batched_tokens} tokens a batch. Whether the real model fits in memory is not checked")
+    flags.max_num_batched_tokens = (
+        min(flags.max_num_batched_tokens or BATCH_TOKENS, BATCH_TOKENS) if is_chunked else CONTEXT_TOKENS
+    )
+    sizes = f"at most {flags.max_num_seqs} sequences and {flags.max_num_batched_tokens} tokens a batch"
+    note_replaced(f"Sizes: {sizes}. Whether the real model fits in memory is not checked")
 
 
 def leave_out_the_compiler(flags: Any) -> None:

@@ -28,9 +28,10 @@ def read_schemas(file: str) -> None:
     with open(file, "rb") as extension, mmap.mmap(extension.fileno(), 0, access=mmap.ACCESS_READ) as data:
         arrow = data.find(b"->")
         while arrow >= 0:
-            if data[arrow - 2 : arrow].rstrip().endswith(b")"):
-                if schema := SCHEMA.fullmatch(data[data.rfind(b"\0", 0, arrow) + 1 : data.find(b"\0", arrow)]):
-                    _schemas.setdefault(schema[1].decode(), schema[0].decode())
+            follows_bracket = data[arrow - 2 : arrow].rstrip().endswith(b")")
+            text = data[data.rfind(b"\0", 0, arrow) + 1 : data.find(b"\0", arrow)] if follows_bracket else b""
+            if schema := SCHEMA.fullmatch(text):
+                _schemas.setdefault(schema[1].decode(), schema[0].decode())
             arrow = data.find(b"->", arrow + 1)
 
 
@@ -83,7 +84,9 @@ def register_fake(original: Function, library: Any, op_name: str, *arguments: An
         original(library, op_name, *arguments, **keywords)
 
 
-def attend(q: Any, k: Any, v: Any, *_arguments: Any, out: Any = None, return_softmax_lse: bool = False, **_options: Any) -> Any:
+def attend(
+    q: Any, k: Any, v: Any, *_arguments: Any, out: Any = None, return_softmax_lse: bool = False, **_options: Any
+) -> Any:
     note_replaced(KERNELS, "flash_attn_varlen_func")
     out = q.new_zeros(*q.shape[:-1], v.shape[-1]) if out is None else out
     return (out, q.new_zeros(q.shape[1], q.shape[0], dtype=torch.float32)) if return_softmax_lse else out

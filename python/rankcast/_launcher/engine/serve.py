@@ -4,22 +4,22 @@ import asyncio
 import contextlib
 import functools
 import importlib
-import importlib.util
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from rankcast._launcher.engine import coverage, flags, kernels, small_model, surroundings
-from rankcast._launcher.request import Refusal, Request
+from rankcast._launcher.request import Request
 
 BURST = ((40, 6), (200, 3), (8, 10), (40, 4), (17, 1), (70, 5))
 """Each request's tokens in and out. One prompt takes two batches, and all share their first tokens."""
 ABORTED_AFTER_TOKENS = 2
 
 
-async def ask(engine: Any, name: str, prompt_tokens: int, output_tokens: int, abort_after: int | None = None) -> None:
+async def ask(
+    engine: Any, name: str, prompt_tokens: int, output_tokens: int, abort_after: int | None = None
+) -> None:
     from vllm import PoolingParams, SamplingParams
 
     prompt = {"prompt_token_ids": [index % small_model.VOCABULARY for index in range(prompt_tokens)]}
@@ -66,7 +66,11 @@ def serve(request: Request, folder: Path) -> None:
     model = f"{config.model_config.architecture} ({config.model_config.runner_type})"
     coverage.note(True, f"vLLM {vllm.__version__} on its CUDA platform, with {model}")
     # Once here, and not in each worker.
-    for name in ("vllm.v1.worker.gpu_worker", "vllm.v1.worker.gpu.model_runner", "vllm.v1.executor.multiproc_executor"):
+    for name in (
+        "vllm.v1.worker.gpu_worker",
+        "vllm.v1.worker.gpu.model_runner",
+        "vllm.v1.executor.multiproc_executor",
+    ):
         with contextlib.suppress(ModuleNotFoundError):
             importlib.import_module(name)
     asyncio.run(serve_requests(config))
@@ -74,7 +78,5 @@ def serve(request: Request, folder: Path) -> None:
 
 @contextlib.contextmanager
 def prepared_engine(request: Request) -> Iterator[Callable[[], None]]:
-    if importlib.util.find_spec("vllm") is None:
-        raise Refusal("python", f"{sys.executable} has no vLLM", "name the environment that has it with --python")
     with tempfile.TemporaryDirectory(prefix="rankcast-", ignore_cleanup_errors=True) as folder:
         yield functools.partial(serve, request, Path(folder))

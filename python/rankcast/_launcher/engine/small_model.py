@@ -15,7 +15,10 @@ def layers_to_keep(config: Config, layers: int, stages: int) -> int:
     """Enough for each stage, and for every kind of layer."""
     kinds = config.get("layer_types") or []
     first_of_each = max((kinds.index(kind) for kind in kinds), default=0)
-    periods = [config.get(key) or 1 for key in ("full_attention_interval", "decoder_sparse_step", "interleave_moe_layer_step")]
+    periods = [
+        config.get(key) or 1
+        for key in ("full_attention_interval", "decoder_sparse_step", "interleave_moe_layer_step")
+    ]
     return min(layers, max(2, stages, min(MOST_LAYERS, max(first_of_each + 1, *periods))))
 
 
@@ -30,7 +33,11 @@ def shrink_decoder(config: Config, stages: int, shards: int) -> None:
         config["first_k_dense_replace"] = 1
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
     # Latent attention and some rotary embeddings have sizes that are tied to the heads'.
-    if "num_attention_heads" in config and not config.get("kv_lora_rank") and not any(isinstance(one, list) for one in rope.values()):
+    if (
+        "num_attention_heads" in config
+        and not config.get("kv_lora_rank")
+        and not any(isinstance(one, list) for one in rope.values())
+    ):
         config["head_dim"] = HEAD_SIZE
     elif "num_attention_heads" in config and not config.get("kv_lora_rank"):
         config["head_dim"] = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
@@ -39,7 +46,9 @@ def shrink_decoder(config: Config, stages: int, shards: int) -> None:
     for key in (key for key in WIDTHS if config.get(key)):
         config[key] = 16 * shards
     config["vocab_size"] = min(config.get("vocab_size", VOCABULARY), VOCABULARY)
-    config.update({key: 0 for key in ("pad_token_id", "bos_token_id", "eos_token_id") if config.get(key) is not None})
+    config.update(
+        {key: 0 for key in ("pad_token_id", "bos_token_id", "eos_token_id") if config.get(key) is not None}
+    )
 
 
 def shrunken(config: Config, stages: int, shards: int) -> Config:

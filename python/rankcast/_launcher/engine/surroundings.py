@@ -33,10 +33,27 @@ VARIABLES = {
     "VLLM_USE_FLASHINFER_SAMPLER": "0",
     "VLLM_USE_DEEP_GEMM": "0",
 }
-OF_THE_REAL_SERVER = ("VLLM_PP_LAYER_PARTITION", "CUDA_VISIBLE_DEVICES", "VLLM_USE_MODELSCOPE", "VLLM_LOGGING_CONFIG_PATH")
-GPU_PACKAGES = ("flashinfer", "deep_gemm", "deep_ep", "cutlass", "quack", "tilelang", "humming", "nccl", "flash_attn")
+OF_THE_REAL_SERVER = (
+    "VLLM_PP_LAYER_PARTITION",
+    "CUDA_VISIBLE_DEVICES",
+    "VLLM_USE_MODELSCOPE",
+    "VLLM_LOGGING_CONFIG_PATH",
+)
+GPU_PACKAGES = (
+    "flashinfer",
+    "deep_gemm",
+    "deep_ep",
+    "cutlass",
+    "quack",
+    "tilelang",
+    "humming",
+    "nccl",
+    "flash_attn",
+)
 """vLLM does without these where they are missing. They compile for the GPU that they find."""
-ERROR_FIX = "see whether the real server has this error too; if not, rankcast cannot run this release, model or flag"
+ERROR_FIX = (
+    "see whether the real server has this error too; if not, rankcast cannot run this release, model or flag"
+)
 _is_stopping = mmap.mmap(-1, 1)
 """Shared with the forks."""
 
@@ -49,7 +66,13 @@ def set_variables(folder: Path) -> None:
     for name in OF_THE_REAL_SERVER:
         if os.environ.pop(name, None) is not None:
             note_replaced("Variables that were left out", name)
-    os.environ.update(VARIABLES, VLLM_CACHE_ROOT=str(folder), VLLM_CONFIG_ROOT=str(folder), VLLM_RPC_BASE_PATH=str(folder), TMPDIR=str(folder))
+    os.environ.update(
+        VARIABLES,
+        VLLM_CACHE_ROOT=str(folder),
+        VLLM_CONFIG_ROOT=str(folder),
+        VLLM_RPC_BASE_PATH=str(folder),
+        TMPDIR=str(folder),
+    )
     os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
     tempfile.tempdir = None
 
@@ -60,7 +83,9 @@ def require_loopback(host: str) -> None:
     except ValueError:
         is_own = host == "localhost"
     if not is_own:
-        link.give_up(f"would reach {host}, which is beyond this machine,", "leave out the flag or variable that names it")
+        link.give_up(
+            f"would reach {host}, which is beyond this machine,", "leave out the flag or variable that names it"
+        )
 
 
 def keep_to_loopback() -> None:
@@ -101,7 +126,9 @@ def follow_message_queues(module: Any) -> None:
     def channel_of(queue: Any) -> Channel:
         return ("queue", queue.handle.local_subscribe_addr or queue.handle.remote_subscribe_addr)
 
-    def dequeue(original: Function, queue: Any, timeout: float | None = None, *arguments: Any, **keywords: Any) -> Any:
+    def dequeue(
+        original: Function, queue: Any, timeout: float | None = None, *arguments: Any, **keywords: Any
+    ) -> Any:
         with Waiting("a message queue", [channel_of(queue)], timeout) as wait:
             message = original(queue, timeout, *arguments, **keywords)
         wait.receive("message", reader=link.lineage)
@@ -129,7 +156,12 @@ def stop_at_logged_error(original: Function, logger: logging.Logger, record: log
     """A worker logs an error and goes on, and the hang that follows would be put down to vLLM."""
     original(logger, record)
     error = record.exc_info[1] if record.exc_info else None
-    if record.name.startswith("vllm") and record.levelno >= logging.ERROR and isinstance(error, Exception) and not _is_stopping[0]:
+    if (
+        record.name.startswith("vllm")
+        and record.levelno >= logging.ERROR
+        and isinstance(error, Exception)
+        and not _is_stopping[0]
+    ):
         link.stop(endings.ending_after(error))
 
 
@@ -148,9 +180,14 @@ def install(folder: Path) -> None:
     after_import("vllm.distributed.device_communicators.shm_broadcast", follow_message_queues)
     after_import("vllm.distributed.utils", follow_stateless_groups)
     after_import("vllm.utils.system_utils", lambda module: setattr(module, "_maybe_force_spawn", returning(None)))
-    after_import("vllm.model_executor.warmup.kernel_warmup", lambda module: setattr(module, "kernel_warmup", returning(None)))
+    after_import(
+        "vllm.model_executor.warmup.kernel_warmup", lambda module: setattr(module, "kernel_warmup", returning(None))
+    )
     # vLLM would inspect the model in a new Python, which has no stand-ins.
-    after_import("vllm.model_executor.models.registry", lambda module: setattr(module, "_run_in_subprocess", lambda run: run()))
+    after_import(
+        "vllm.model_executor.models.registry",
+        lambda module: setattr(module, "_run_in_subprocess", lambda run: run()),
+    )
     note_replaced("The HTTP server and the tokenizer: requests go to one AsyncLLM, as token ids")
     note_replaced("All-reduce kernels of vLLM, symmetric memory and FlashInfer: NCCL takes their calls")
     note_replaced("The compiling and tuning of kernels at start-up")

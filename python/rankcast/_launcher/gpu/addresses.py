@@ -25,10 +25,11 @@ def note_address_of(tensor: Tensor) -> None:
 def tensor_at(address: int, count: int, dtype: Any) -> Tensor:
     if count == 0:
         return torch.empty(0, dtype=dtype)
-    for storage in itertools.chain(reversed(list(_latest)), _storages.values()):
-        offset = address - storage.data_ptr()
-        if 0 <= offset < storage.nbytes():
-            if offset + count * dtype.itemsize > storage.nbytes():
-                raise ValueError(f"NCCL is given {count} {dtype}, and the tensor at that address has fewer")
-            return torch.empty(0, dtype=torch.uint8).set_(storage, offset, [count * dtype.itemsize]).view(dtype)
-    link.give_up("gives NCCL an address that is no tensor's", blind_spots.LIBRARY_FIX)
+    known = itertools.chain(reversed(list(_latest)), _storages.values())
+    storage = next((one for one in known if 0 <= address - one.data_ptr() < one.nbytes()), None)
+    if storage is None:
+        link.give_up("gives NCCL an address that is no tensor's", blind_spots.LIBRARY_FIX)
+    offset, size = address - storage.data_ptr(), count * dtype.itemsize
+    if offset + size > storage.nbytes():
+        raise ValueError(f"NCCL is given {count} {dtype}, and the tensor at that address has fewer")
+    return torch.empty(0, dtype=torch.uint8).set_(storage, offset, [size]).view(dtype)

@@ -160,7 +160,7 @@ FOR_SCRIPT_ALONE = (
 
 
 def standing_in(stand_in: Callable[..., Any], original: Callable[..., Any], is_for_all: bool) -> Callable[..., Any]:
-    """If the arguments suit the original and not the stand-in, the error is raised here, and so is known for ours."""
+    """If the arguments suit the original and not the stand-in, the error is raised here, as ours."""
 
     @functools.wraps(original)
     def either(*arguments: Any, **keywords: Any) -> Any:

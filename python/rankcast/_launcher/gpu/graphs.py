@@ -41,15 +41,18 @@ class Capturing(TorchDispatchMode):
         keywords = keywords or {}
         if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
             return NotImplemented
-        if self.recording.is_paused or operator.is_view or torch.Tag.inplace_view in operator.tags:
+        if self.recording.is_paused:
             return operator(*arguments, **keywords)
         # A replay launches the kernels again, and never runs the code that launched them.
         if operator.namespace in MAKE_CALLS or operators.has_python_body(operator):
             with self:
                 return operator._op_dk(torch._C.DispatchKey.CPU, *arguments, **keywords)
+        # Before the test for views, since `reshape` and its like may also copy.
         if operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
             with self:
                 return operator.decompose(*arguments, **keywords)
+        if operator.is_view or torch.Tag.inplace_view in operator.tags:
+            return operator(*arguments, **keywords)
         if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(operator.name(), "CPU"):
             operators.make_opaque(operator)
         written = operators.written_by(operator, arguments, keywords)
@@ -60,8 +63,8 @@ class Capturing(TorchDispatchMode):
         outputs = [one.detach() for one in tensors_in([result]) if not any(one is other for other in written)]
         if outputs or written:
             # The shapes are those of now, whatever is done to these tensors later.
-            fixed = tree_map_only(torch.Tensor, torch.Tensor.detach, (arguments, keywords))
-            self.recording.steps.append(functools.partial(compute_again, operator, *fixed, outputs))
+            values, named = tree_map_only(torch.Tensor, torch.Tensor.detach, (arguments, keywords))
+            self.recording.steps.append(functools.partial(compute_again, operator, values, named, outputs))
         return result
 
 

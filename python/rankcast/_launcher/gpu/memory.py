@@ -28,8 +28,8 @@ ACTIONS = """empty_cache empty_host_cache ipc_collect set_per_process_memory_fra
     reset_peak_memory_stats reset_accumulated_memory_stats reset_max_memory_allocated reset_max_memory_cached
     reset_peak_host_memory_stats reset_accumulated_host_memory_stats _set_allocator_settings _record_memory_history
     _accelerator_setAllocatorSettings _host_emptyCache"""
-AMOUNTS = """memory_allocated max_memory_allocated memory_reserved max_memory_reserved memory_cached max_memory_cached
-    memory_usage device_memory_used"""
+AMOUNTS = """memory_allocated max_memory_allocated memory_reserved max_memory_reserved memory_cached
+    max_memory_cached memory_usage device_memory_used"""
 STAND_INS: dict[str, Any] = {
     **dict.fromkeys(ACTIONS.split(), returning(None)),
     **dict.fromkeys(AMOUNTS.split(), returning(0)),

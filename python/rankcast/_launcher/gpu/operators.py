@@ -15,11 +15,6 @@ from rankcast._launcher.patches import Function, wrap
 from rankcast._launcher.placement import Tensor, is_on_host, tensors_in
 
 NO_CPU_KERNEL = re.compile(r"Could not run '(\w+)::(\w+)\.?(\w*)' with arguments from the 'CPU' backend")
-COMMUNICATES = re.compile(
-    r"all_?(reduce|gather|to_?all)|reduce_?scatter|a2a|all2all|dispatch|nccl|shmem|symm|barrier|signal|ipc|p2p|send|recv"
-    r"|broadcast|custom_ar|multimem",
-    re.I,
-)
 COMPOSITES = ("", "CompositeImplicitAutograd", "CompositeExplicitAutograd")
 _bodies: dict[str, dict[str, Function]] = {}
 """In Python, by the operator's name and the dispatch key."""
@@ -69,7 +64,7 @@ def results_without_running(operator: Any, arguments: Any, keywords: Any) -> Any
 
 def run_opaque(operator: Any, *arguments: Any, **keywords: Any) -> Any:
     name = operator.name()
-    if COMMUNICATES.search(name):
+    if blind_spots.COMMUNICATES.search(name):
         link.give_up(f"calls {name}, a kernel that may wait for other ranks,", blind_spots.LIBRARY_FIX)
     try:
         result = results_without_running(operator, arguments, keywords)

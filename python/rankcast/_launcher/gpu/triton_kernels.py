@@ -1,7 +1,8 @@
-"""Runs a Triton kernel in Triton's own interpreter. One that is too large for it, or that it cannot run, is opaque."""
+"""Runs a Triton kernel in Triton's own interpreter. One that is too large for it, or beyond it, is opaque."""
 
 import _thread
 import contextlib
+import dataclasses
 import functools
 import math
 from collections.abc import Callable
@@ -73,6 +74,9 @@ def interpreter() -> Any:
     for name in ("binary_op", "unary_op", "create_dot"):
         wrap(interpreter.InterpreterBuilder, name, refuse_narrow_floats)
     wrap(interpreter.InterpreterBuilder, "cast_impl", cast)
+    # A GPU does not check integer arithmetic either, and the check is a third of the time.
+    builder = interpreter.interpreter_builder
+    builder.options = dataclasses.replace(builder.options, sanitize_overflow=False)
     # It would copy each tensor's whole memory from the GPU and back.
     interpreter.GridExecutor._init_args_hst = lambda _, arguments, keywords: (list(arguments), keywords)
     interpreter.GridExecutor._restore_args_dev = returning(None)
@@ -111,7 +115,7 @@ def launch(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], gr
     unknown = opaque.kernel_behind(tensors)
     if unknown is None and Interpreter.is_wanted_for(tensors) and interpret(kernel, arguments, keywords, grid):
         return
-    if operators.COMMUNICATES.search(name):
+    if blind_spots.COMMUNICATES.search(name):
         link.give_up(f"launches {name}, a kernel that may wait for other ranks,", blind_spots.LIBRARY_FIX)
     opaque.mark(tensors, f"the Triton kernel {name}")
     operators.Hooks.on_opaque(name)

@@ -156,7 +156,7 @@ def survey() -> dict[int, ThreadState]:
 
 
 def follow_end_of_flag_loop() -> None:
-    """Comes before a call. If the thread has just slept in a `while` loop, it waited for another to set a variable."""
+    """Comes before a call. A thread that has just slept in a `while` loop waited for another to set a variable."""
     thread = link.thread
     polls = _polls.get(thread)
     if polls is None or polls.events != thread.events or polls.channels:

@@ -3,6 +3,7 @@
 import multiprocessing.connection
 import multiprocessing.heap
 import multiprocessing.queues
+import multiprocessing.reduction
 import multiprocessing.shared_memory
 import multiprocessing.synchronize
 import os
@@ -14,9 +15,9 @@ import torch
 from rankcast._launcher.events import SHARED_MEMORY, Channel, Holds, PipeEnds
 from rankcast._launcher.link import link
 from rankcast._launcher.patches import Function, wrap
+from rankcast._launcher.placement import is_on_host, marked
 from rankcast._launcher.waits import waiting
 from rankcast._launcher.waits.waiting import Waiting, always, follow_sends, follow_waits, no_timeout
-
 
 
 def channel_of(shared: Any) -> Channel:
@@ -34,7 +35,7 @@ def name_semaphore(original: Function, lock: Any) -> None:
     acquire, release = lock.acquire, lock.release
     channel = lock._rankcast_channel
     # A lock, or a semaphore that has permits to start with, may be taken in any order.
-    is_signal = isinstance(lock, multiprocessing.synchronize.Semaphore) and lock._semlock._get_value() == 0
+    is_signal = issubclass(type(lock), multiprocessing.synchronize.Semaphore) and lock._semlock._get_value() == 0
 
     def acquire_followed(block: bool = True, timeout: float | None = None) -> Any:
         with Waiting("a semaphore or a lock", [channel], timeout if block else 0) as wait:
@@ -68,6 +69,17 @@ def note_shared_memory(original: Function, *arguments: Any, **keywords: Any) -> 
     return original(*arguments, **keywords)
 
 
+def rebuilt_on_host(rebuild: Function, arguments: tuple[Any, ...]) -> Any:
+    return marked(rebuild(*arguments))
+
+
+def reduce_tensor(tensor: Any) -> Any:
+    """A tensor that is the host's is the host's in the other process too, as a data loader's batches are."""
+    is_hosts = is_on_host(tensor)
+    parts = torch.multiprocessing.reductions.reduce_tensor(tensor)
+    return (rebuilt_on_host, parts) if is_hosts else parts
+
+
 def install() -> None:
     synchronize, queues, connection = (
         multiprocessing.synchronize,
@@ -90,4 +102,5 @@ def install() -> None:
     wrap(multiprocessing.heap.Arena, "__init__", note_shared_memory)
     for name in ("_share_fd_cpu_", "_share_filename_cpu_"):
         wrap(torch.UntypedStorage, name, note_shared_memory)
+    multiprocessing.reduction.register(torch.Tensor, reduce_tensor)
     wrap(torch.multiprocessing.reductions, "storage_from_cache", note_shared_memory)

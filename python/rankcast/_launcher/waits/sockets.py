@@ -89,14 +89,11 @@ def follow_zmq(zmq: Any) -> None:
         with Waiting("a ZMQ socket", channels, None if timeout is None or timeout < 0 else timeout / 1000):
             return original(poller, timeout)
 
-    for name, replacement in {
-        "bind": bind,
-        "connect": connect,
-        "close": close,
-        "send": send,
-        "recv": receive,
-    }.items():
-        wrap(zmq.Socket, name, replacement)
+    wrap(zmq.Socket, "bind", bind)
+    wrap(zmq.Socket, "connect", connect)
+    wrap(zmq.Socket, "close", close)
+    wrap(zmq.Socket, "send", send)
+    wrap(zmq.Socket, "recv", receive)
     wrap(zmq.Poller, "poll", poll)
 
 

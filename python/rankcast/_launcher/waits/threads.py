@@ -87,16 +87,14 @@ def follow_semaphores() -> None:
 
 def follow_futures() -> None:
     future = concurrent.futures.Future
+
+    def settle(original: Function, one: Any, *values: Any, **keywords: Any) -> None:
+        """It is no wait, since it runs the future's callbacks."""
+        waiting.send(own_channel(one))
+        original(one, *values, **keywords)
+
     for name in ("set_result", "set_exception"):
-        # It is no wait, since it runs the future's callbacks.
-        wrap(
-            future,
-            name,
-            lambda original, one, *values, **named: (
-                waiting.send(own_channel(one)),
-                original(one, *values, **named),
-            )[1],
-        )
+        wrap(future, name, settle)
     for name in ("result", "exception"):
         follow_waits(future, name, "a future", own_channel, "latest", is_over=always)
     follow_waits(future, "done", "a future", own_channel, "latest", at_once)
