@@ -54,6 +54,7 @@ std::string request_line(const ProgramSpec& spec) {
                                    spec.engine ? spec.engine->model_config : "",
                                    spec.engine ? spec.engine->server_config : ""};
     std::vector<std::string> names;
+    names.reserve(spec.environment.size());
     for (const auto& [name, value] : spec.environment) names.push_back(name);
     words.push_back(fmt::format("{}", fmt::join(names, "=")));
     append(words, spec.arguments);

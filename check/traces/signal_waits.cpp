@@ -65,19 +65,18 @@ void add_signal_waits(const TraceRun& run, const OperationTrace& trace, std::vec
 
 std::vector<int> find_culprits_among_signals(const std::vector<Wait>& waits, int first_helper) {
     const std::vector<Wait> relevant = waits_behind_calls(waits);
-    std::set<int> waiting;
     std::set<int> in_calls;
     std::set<int> missed;
     for (const Wait& wait : relevant) {
-        if (!wait.awaited.empty()) waiting.insert(wait.ranks.begin(), wait.ranks.end());
         if (!wait.call) continue;
         in_calls.insert(wait.ranks.begin(), wait.ranks.end());
         missed.insert(wait.awaited.begin(), wait.awaited.end());
     }
     std::vector<int> culprits = find_wait_culprits(relevant);
-    if (std::ranges::none_of(culprits, [&](int rank) { return waiting.contains(rank); })) return culprits;
-    std::vector<int> absent;
-    std::ranges::set_difference(missed, in_calls, std::back_inserter(absent));
+    // No call is in the cycle, so the calls only suffer from it.
+    if (std::ranges::none_of(culprits, [&](int rank) { return in_calls.contains(rank); })) return culprits;
+    std::vector<int> absent = culprits;
+    std::erase_if(absent, [&](int rank) { return !missed.contains(rank) || in_calls.contains(rank); });
     if (absent.empty()) return culprits;
     // A helper that misses its call is most often waiting for the ranks that are stuck.
     if (absent.front() < first_helper) std::erase_if(absent, [&](int rank) { return rank >= first_helper; });

@@ -45,9 +45,10 @@ def simulate(**flags: object) -> Result:
 def check(**flags: object) -> Result:
     """Finds hangs and start-up failures. See the tables `findings` and `explanation.waits`.
 
-    A `program` runs in this Python, unless `python` names another. Its arguments are the list `argument`.
+    A `program` or an engine runs in this Python, unless `python` names another. A program's arguments are the
+    list `argument`.
     """
-    if flags.get("program") is not None and flags.get("python") is None:
+    if (flags.get("program") is not None or flags.get("run_engine")) and flags.get("python") is None:
         flags["python"] = sys.executable
     return Result(_program.call("check", flags))
 

@@ -115,6 +115,15 @@ TEST_CASE("calls that hang do so whatever a helper that is cut off would send to
     CHECK(result.culprit_ranks == std::vector{1});
 }
 
+TEST_CASE("a cycle of waits for messages is blamed, and not the ranks whose calls it holds up") {
+    const Exploration result = check_text(R"({"world": 3, "helpers": ["core"]}
+        {"rank": 0, "op": "barrier"}
+        {"rank": 1, "op": "await", "name": "work", "peers": [3]}
+        {"rank": 2, "op": "await", "name": "work", "peers": [3]}
+        {"rank": 3, "op": "await", "name": "reply", "peers": [2]})");
+    CHECK(result.culprit_ranks == std::vector{2, 3});
+}
+
 TEST_CASE("reductions that differ are a mismatch") {
     const Exploration result = check_text(
         trace_text({"all_reduce reduction=sum", "all_reduce reduction=MAX", "all_reduce reduction=sum"}));

@@ -196,6 +196,35 @@ def watch_programs() -> None:
         refuse(os, name, "turns into another program", PROGRAM_FIX)
 
 
+def make_back_end(original: Function, back_end: Any, *arguments: Any, **keywords: Any) -> None:
+    """RPC makes one for its own start and stop."""
+    if "/rpc/" not in sources.calling_file():
+        link.give_up(f"makes a {type(back_end).__name__} of its own", "make the group with new_group")
+    original(back_end, *arguments, **keywords)
+
+
+def refuse_symmetric_memory(module: Any) -> None:
+    for name in ("empty", "rendezvous"):
+        refuse(module, name, "uses symmetric memory", LIBRARY_FIX)
+
+
+def doubt_caught_error(original: Function, *arguments: Any, **keywords: Any) -> Any:
+    """The script may go on to a path that it would not take on a GPU."""
+    try:
+        return original(*arguments, **keywords)
+    except Exception as error:
+        if Libraries.are_doubted and WANT_OF_GPU.search(str(error)) and sources.is_within_try():
+            link.doubt(f"calls {original.__qualname__}, which needs a real GPU,", KERNEL_FIX)
+        raise
+
+
+def watch_what_needs_a_gpu() -> None:
+    wrap(torch.nn.SyncBatchNorm, "forward", doubt_caught_error)
+    for name, function in list(vars(torch._C).items()):
+        if name.startswith(("_cuda_", "_accelerator_")) and isinstance(function, types.BuiltinFunctionType):
+            wrap(torch._C, name, doubt_caught_error)
+
+
 def install() -> None:
     for name, module in list(sys.modules.items()):
         if name.startswith(("torch.cuda", "torch.accelerator")) and "_lazy_init" in vars(module):
@@ -204,16 +233,9 @@ def install() -> None:
         refuse(torch.cuda.nccl, name, f"calls torch.cuda.nccl.{name}", LIBRARY_FIX)
     for name in ("ProcessGroupGloo", "ProcessGroupNCCL"):
         if hasattr(torch.distributed, name):
-            refuse(
-                getattr(torch.distributed, name),
-                "__init__",
-                f"makes a {name} of its own",
-                "make the group with new_group",
-            )
-    after_import(
-        "torch.distributed.rpc",
-        lambda rpc: refuse(rpc, "init_rpc", "uses torch.distributed.rpc, whose calls are not seen,", LIBRARY_FIX),
-    )
+            wrap(getattr(torch.distributed, name), "__init__", make_back_end)
+    after_import("torch.distributed._symmetric_memory", refuse_symmetric_memory)
+    watch_what_needs_a_gpu()
     after_import("ray", lambda ray: refuse(ray, "init", "uses Ray, whose workers are not seen,", PROGRAM_FIX))
     sys.meta_path.insert(0, ImportWatcher())
     wrap(ctypes.CDLL, "__init__", load_library)

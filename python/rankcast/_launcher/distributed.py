@@ -1,6 +1,5 @@
 """Makes torch.distributed create our groups, at the moments and with the waits that NCCL and Gloo would need."""
 
-import collections
 import inspect
 import os
 import sys
@@ -29,8 +28,6 @@ class Job:
     """What `init_process_group` was told."""
 
     store_file = ""
-    starts: collections.Counter[str] = collections.Counter()  # noqa: RUF012
-    """By the address of the rendezvous."""
     key: Hashable = None
     rank = 0
     size = 1
@@ -86,9 +83,7 @@ def from_environment(name: str) -> str:
 def join_stateless(store: Any, rank: int, size: int, is_by_hosts: bool, label: str) -> Group:
     """A group that is made from a store, with no word to torch.distributed's tables."""
     address = address_of(store)
-    Job.starts[address] += 1
-    key = (address, Job.starts[address])
-    link.tell(Join(key, rank, size, sources.here(), is_direct=True))
+    key = link.join(Join(address, rank, size, sources.here(), is_direct=True))
     communicator = Communicator(key, (), tuple(range(size)), is_by_hosts, label, rank)
     meet(variant_of(communicator, "set-up", is_by_hosts=True))
     nccl, gloo = (None, communicator) if is_by_hosts else (communicator, None)
@@ -109,12 +104,11 @@ def init_process_group(original: Callable[..., Any], given: dict[str, Any]) -> N
         address = address_of(given["store"])
     else:
         address = from_environment("MASTER_PORT") if url.scheme == "env" else str(url.port or url.path)
-    Job.starts[address] += 1
-    Job.key, Job.has_device = (address, Job.starts[address]), given["device_id"] is not None
+    Job.has_device = given["device_id"] is not None
     if Job.has_device:
         Devices.last_index = Devices.index_of(given["device_id"])
     Job.gpu = gpu_of(None) if Job.has_device else None
-    link.tell(Join(Job.key, Job.rank, Job.size, sources.here(), is_torchruns=Place.use == "read"))
+    Job.key = link.join(Join(address, Job.rank, Job.size, sources.here(), is_torchruns=Place.use == "read"))
     store = dist.PrefixStore(f"{Job.key}/", dist.FileStore(Job.store_file, -1))
     given.update(init_method=None, store=store, rank=Job.rank, world_size=Job.size, device_id=None)
     given["backend"] = given["backend"] or "nccl"

@@ -257,5 +257,5 @@ class ThreadState(NamedTuple):
 
 
 Operation = Launch | Mark | Wait | Sync | Bracket | Capture | Replay | Sent | Received
-Notice = Note | Imports | Join | Identity | Kill | Holds | PipeEnds | Resource | Coverage
-Event = Operation | Notice | Choice | Post | Need | NewThread | ThreadEnding | NewProcess | Ending
+Notice = Note | Imports | Identity | Kill | Holds | PipeEnds | Resource | Coverage
+Event = Operation | Notice | Choice | Post | Need | Join | NewThread | ThreadEnding | NewProcess | Ending

@@ -73,6 +73,8 @@ class Hub:
         self._has_all_copies = not run.request.script
         self._mailbox: dict[Hashable, Parcel] = {}
         self._channel_clocks: dict[Channel, int] = {}
+        self._turns: dict[tuple[Hashable, int], int] = {}
+        """How often each rank has been taken at each address."""
         self._resources: set[str] = set()
         self._polls_end: float | None = None
         self._next_survey = time.monotonic() + SURVEY_SECONDS
@@ -139,6 +141,13 @@ class Hub:
             functools.partial(self._run.run_spawned, child.lineage, child.environment, passed), passed
         )
         self._contacts[parent.process].say(parent.number, contact.leader.process_id)
+
+    def _join(self, thread: Thread, join: events.Join) -> None:
+        turn = self._turns[join.job, join.rank] = self._turns.get((join.job, join.rank), 0) + 1
+        thread.process.joins.append(join._replace(job=(join.job, turn)))
+        self._contacts[thread.process].say(thread.number, turn)
+        if self.job.starts_own_ranks or join.is_torchruns or len(self.job.processes) == 1:
+            self._start_other_copies()
 
     def _answer(self, thread: Thread, payloads: list[bytes] | None) -> None:
         thread.need = thread.state = None
@@ -233,6 +242,8 @@ class Hub:
         for number, event in batch:
             if isinstance(event, events.NewProcess):
                 self._start_child(process.threads[number], event, files)
+            elif isinstance(event, events.Join):
+                self._join(process.threads[number], event)
             elif not self._take_notice(process, event):
                 self._take(process.threads[number], event)
         if not process.has_ended and sum(len(one.operations) for one in process.threads.values()) > MOST_OPERATIONS:
@@ -245,10 +256,6 @@ class Hub:
             process.notes.append(event)
         elif isinstance(event, events.Imports):
             self.torch_modules.update(dict.fromkeys(event.modules))
-        elif isinstance(event, events.Join):
-            process.joins.append(event)
-            if self.job.starts_own_ranks or event.is_torchruns or len(self.job.processes) == 1:
-                self._start_other_copies()
         elif isinstance(event, events.NewThread):
             process.threads[event.number] = Thread(process, *event)
         elif isinstance(event, events.Identity):

@@ -18,6 +18,7 @@ from rankcast._launcher.events import (
     Ending,
     Event,
     Identity,
+    Join,
     Lineage,
     Need,
     NewThread,
@@ -171,6 +172,11 @@ class Link:
             thread.events_ahead = 0
             silence_output()
         return payloads
+
+    def join(self, join: Join) -> Hashable:
+        """`join.job` is an address, which may serve one job after another. Returns the name of this one."""
+        self.flush(join)
+        return join.job, self._answer_for(self.thread)
 
     def _answer_for(self, thread: FollowedThread) -> Any:
         """A real call waits in C++, so what a signal's handler raises comes only after it."""

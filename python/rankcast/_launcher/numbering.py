@@ -27,8 +27,11 @@ class Numbering:
 
     def _take_seat(self, process: Process, join: Join) -> None:
         first = self._joins.setdefault(join.job, join)
-        if self.seats.setdefault((join.job, join.rank), process) is not process or first.size != join.size:
-            what = f"joins as rank {join.rank} of {join.size} at {join.at}, against another process's word"
+        self.seats[join.job, join.rank] = process
+        if first.size != join.size:
+            what = (
+                f"joins a group of {join.size} ranks at {join.at}, which another process takes to have {first.size}"
+            )
             fix = "take both from RANK and WORLD_SIZE, as under torchrun, or change --world or --nodes"
             process.notes.append(Note("rank-clash", what, fix))
             # Its calls are left out, since they would be taken for the other's.

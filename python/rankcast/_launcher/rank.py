@@ -36,12 +36,12 @@ from rankcast._launcher.link import link, silence_output
 from rankcast._launcher.paths import Path
 from rankcast._launcher.placement import Devices
 from rankcast._launcher.request import Request
-from rankcast._launcher.waits import polling, processes, sockets, threads
+from rankcast._launcher.waits import polling, processes, remote_calls, sockets, threads
 
 
 def install_stand_ins() -> None:
     of_gpus = (tensors, numerics, cuda, memory, graphs, operators, triton_kernels, nccl)
-    of_waits = (children, threads, processes, sockets, polling)
+    of_waits = (children, threads, processes, sockets, remote_calls, polling)
     for part in (*of_gpus, distributed, parallelism, blind_spots, set_order, *of_waits):
         part.install()
 

@@ -33,7 +33,7 @@ def through_helper(value: ast.expr) -> ast.expr:
     return ast.copy_location(ast.Call(ast.copy_location(ast.Name(HELPER, ast.Load()), value), [value], []), value)
 
 
-def compile_in_order(source: bytes, file: str, _mode: str = "exec") -> Any:
+def compile_in_order(source: bytes, file: str, _mode: str = "exec", **_options: object) -> Any:
     tree = ast.parse(source, file)
     for node in list(ast.walk(tree)):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in KEEP_ORDER:

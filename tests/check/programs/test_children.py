@@ -132,6 +132,18 @@ def test_torch_spawn_has_its_hang_and_its_exception_at_their_ranks(main_script):
     assert f"Rank 2 raised KeyError at {job.at('# raises')}" in failure["findings"][0]["message"]
 
 
+def test_jobs_that_follow_each_other_at_one_address_are_told_apart(main_script):
+    result = main_script("""
+        def work(rank, size):
+            dist.all_reduce(tensor := join(rank, size))
+            assert tensor[0].item() == size
+        if __name__ == "__main__":
+            for size in (2, 2, 3):
+                torch.multiprocessing.spawn(work, args=(size,), nprocs=size)
+        """).check(3)
+    assert (result["verdict"], result["findings"]) == ("ok", [])
+
+
 def test_a_parent_that_never_tells_its_workers_to_stop_hangs_unless_it_ends_them(main_script):
     job = main_script("""
         def work(rank, orders, answers):
@@ -202,6 +214,21 @@ def test_a_busy_helper_that_starts_before_the_group_holds_no_rank_back(main_scri
             helper.join()
         """).check()
     assert (result["verdict"], result["findings"], len(result["program"]["helpers"])) == ("ok", [], 2)
+
+
+def test_remote_calls_really_run_and_their_functions_have_gpus(main_script):
+    result = main_script("""
+        import socket, torch.distributed.rpc as rpc
+        def doubled(tensor):
+            return (tensor.cuda(1) * 2).cpu()
+        def work(rank):
+            rpc.init_rpc(f"worker {rank}", rank=rank, world_size=2)
+            assert rpc.rpc_sync("worker 1", doubled, (torch.ones(1),)).item() == 2
+            rpc.shutdown()
+        if __name__ == "__main__":
+            torch.multiprocessing.spawn(work, nprocs=2)
+        """).check()
+    assert (result["verdict"], [finding["id"] for finding in result["findings"]]) == ("ok", ["rpc-run-once"])
 
 
 def test_cuda_in_a_fork_of_a_process_that_has_used_it_fails(main_script):

@@ -306,7 +306,7 @@ UNSEEN = {
     "may wait for other ranks": "library = torch.library.Library('mine', 'DEF'); "
     "library.define('all_reduce(Tensor(a!) x) -> ()'); torch.ops.mine.all_reduce(small)",
     "another program": "import subprocess; subprocess.run([sys.executable, '-S', '-c', ''])",
-    "torch.distributed.rpc": "import torch.distributed.rpc as rpc; rpc.init_rpc('worker')",
+    "SyncBatchNorm": "torch.nn.SyncBatchNorm(4).cuda()(small.expand(2, 4))",
 }
 
 

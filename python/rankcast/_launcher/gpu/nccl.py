@@ -77,8 +77,7 @@ def init_rank(pointer: Any, size: Any, unique_id: Any, rank: Any, _config: Any =
         return INVALID_ARGUMENT
     if _group.depth > 0:
         link.give_up("creates NCCL communicators in a group of calls", "give each GPU a process of its own")
-    job = bytes(unique_id)[:UNIQUE_ID_BYTES].rstrip(b"\0")
-    link.tell(Join(job, rank, size, sources.here(), is_direct=True))
+    job = link.join(Join(bytes(unique_id)[:UNIQUE_ID_BYTES], rank, size, sources.here(), is_direct=True))
     communicator = Communicator(job, (), tuple(range(size)), False, f"ncclComm {len(_handles) + 1}", rank)
     handle = next(_numbers)
     _handles[handle] = Handle(communicator, Members(range(size), rank), cuda.current_device())

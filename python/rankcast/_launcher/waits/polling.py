@@ -32,6 +32,11 @@ SCALARS = (int, float, bool, str)
 CONTAINERS = (list, dict, set)
 
 
+class Threads:
+    are_all_followed = True
+    """Otherwise one that is not could end any wait."""
+
+
 @dataclass
 class Polls:
     """A thread's short waits since it last did anything that is recorded."""
@@ -121,6 +126,8 @@ def is_flag_loop(file: str, line: int) -> bool:
 def state_of(thread: FollowedThread, frame: FrameType) -> ThreadState:
     wait, polls = thread.wait, polls_of(thread)
     at = sources.describe((one, one.f_lineno or 0) for one in sources.frames_from(frame))
+    if wait is not None and not Threads.are_all_followed:
+        return ThreadState("asleep", wait.what, at)
     if wait is not None and wait.channels is not None and not wait.is_short:
         return ThreadState("stuck", wait.what, at, wait.channels)
     inner = next(sources.script_frames(frame), None)
