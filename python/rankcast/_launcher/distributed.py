@@ -210,7 +210,8 @@ def batch_isend_irecv(original: Callable[..., Any], given: dict[str, Any]) -> li
 
 
 def object_device(_: Callable[..., Any], given: dict[str, Any]) -> str:
-    if (given["group"] or dist.group.WORLD).gloo is not None:
+    group = given["group"] or dist.group.WORLD
+    if not isinstance(group, Group) or group.gloo is not None:
         return HOST
     # A barrier asks only in order to warn of a GPU that was not named.
     return "cpu" if sources.torch_entry() == "barrier" else "cuda"

@@ -73,8 +73,7 @@ class Hub:
         self._has_all_copies = not run.request.script
         self._mailbox: dict[Hashable, Parcel] = {}
         self._channel_clocks: dict[Channel, int] = {}
-        self._turns: dict[tuple[Hashable, int], int] = {}
-        """How often each rank has been taken at each address."""
+        self._empty_seats: dict[Hashable, list[set[int]]] = {}
         self._resources: set[str] = set()
         self._polls_end: float | None = None
         self._next_survey = time.monotonic() + SURVEY_SECONDS
@@ -143,7 +142,12 @@ class Hub:
         self._contacts[parent.process].say(parent.number, contact.leader.process_id)
 
     def _join(self, thread: Thread, join: events.Join) -> None:
-        turn = self._turns[join.job, join.rank] = self._turns.get((join.job, join.rank), 0) + 1
+        """It joins the first job at that address which still lacks this rank."""
+        jobs = self._empty_seats.setdefault(join.job, [])
+        turn = next((turn for turn, seats in enumerate(jobs) if join.rank in seats), len(jobs))
+        if turn == len(jobs):
+            jobs.append(set(range(join.size)))
+        jobs[turn].remove(join.rank)
         thread.process.joins.append(join._replace(job=(join.job, turn)))
         self._contacts[thread.process].say(thread.number, turn)
         if self.job.starts_own_ranks or join.is_torchruns or len(self.job.processes) == 1:

@@ -104,8 +104,11 @@ class Link:
 
     @property
     def thread(self) -> FollowedThread:
-        """A thread that Python did not start is followed from its first call."""
-        return self._own.thread or self.follow(self.announce_thread("unnamed", is_daemon=True))
+        if self._own.thread is None:
+            self.follow(self.announce_thread("unnamed", is_daemon=False))
+            # Nothing says what its calls come after, so any order that was tried might be one that cannot happen.
+            self.give_up("makes a call from a thread that was started outside Python", "make it from a threading.Thread")
+        return self._own.thread
 
     @property
     def is_ahead(self) -> bool:

@@ -22,7 +22,7 @@ class Numbering:
             self._fill_empty_seats(join)
         ranks = self._ranks()
         self.world = len(ranks)
-        self.processes = [*ranks, *(process for process in processes if process not in ranks)]
+        self.processes = list(dict.fromkeys([*ranks, *processes, *self.seats.values()]))
         self.numbers = {process: number for number, process in enumerate(self.processes)}
 
     def _take_seat(self, process: Process, join: Join) -> None:

@@ -1,8 +1,8 @@
 """Says what each thread is doing, and tells a loop that can end by itself from one that only waits."""
 
 import ast
-import contextlib
 import functools
+import gc
 import itertools
 import os
 import re
@@ -48,7 +48,8 @@ class Polls:
     state: ThreadState | None = None
     moment: int = 0
     clock_reads: int = 0
-    cpu_ns: int = -1
+    turns: str = ""
+    """On a core, as the kernel counts them."""
 
 
 _polls: "weakref.WeakKeyDictionary[FollowedThread, Polls]" = weakref.WeakKeyDictionary()
@@ -123,43 +124,52 @@ def is_flag_loop(file: str, line: int) -> bool:
     return is_in_loop_of(file, line, lambda statement: bool(SLEEP.fullmatch(ast.unparse(statement))))
 
 
+def is_asleep(thread: FollowedThread, polls: Polls) -> bool:
+    """A thread that waits for the interpreter's lock sleeps too, but not from one survey to the next."""
+    try:
+        with open(f"/proc/self/task/{thread.native_id}/status") as file:
+            status = file.read()
+    except OSError:
+        return False
+    before, polls.turns = polls.turns, status.partition("voluntary_ctxt_switches")[2]
+    return before == polls.turns and "State:\tS" in status
+
+
 def state_of(thread: FollowedThread, frame: FrameType) -> ThreadState:
+    def place() -> str:
+        return sources.describe((one, one.f_lineno or 0) for one in sources.frames_from(frame))
+
     wait, polls = thread.wait, polls_of(thread)
-    at = sources.describe((one, one.f_lineno or 0) for one in sources.frames_from(frame))
-    if wait is not None and not Threads.are_all_followed:
-        return ThreadState("asleep", wait.what, at)
-    if wait is not None and wait.channels is not None and not wait.is_short:
-        return ThreadState("stuck", wait.what, at, wait.channels)
+    if wait is not None and (wait.channels is None or not Threads.are_all_followed):
+        return ThreadState("asleep", wait.what, place())
+    if wait is not None and not wait.is_short:
+        return ThreadState("stuck", wait.what, place(), wait.channels or ())
     inner = next(sources.script_frames(frame), None)
-    if (
-        inner
-        and sources.is_users(inner.f_code.co_filename)
-        and is_busy_loop(inner.f_code.co_filename, inner.f_lineno or 0)
-    ):
+    if inner and sources.is_users(file := inner.f_code.co_filename) and is_busy_loop(file, inner.f_lineno or 0):
         note_poll(thread, inner, "a flag", ())
-    if wait is not None and wait.channels is None:
-        return ThreadState("asleep", wait.what, at)
     if polls.state is not None and (wait is not None or read_clock() - polls.moment < BETWEEN_POLLS_NS):
         return polls.state
     if wait is not None:
-        return ThreadState("pausing", wait.what, at)
-    with contextlib.suppress(OSError):
-        with open(f"/proc/self/task/{thread.native_id}/stat") as status:
-            is_asleep = status.read().rpartition(")")[2].split()[0] == "S"
-        # A thread that waits for the interpreter's lock sleeps too, but not for long.
-        before, polls.cpu_ns = polls.cpu_ns, time.clock_gettime_ns(time.pthread_getcpuclockid(thread.ident))
-        if is_asleep and before == polls.cpu_ns:
-            return ThreadState("asleep", "a call that rankcast does not follow", at)
+        return ThreadState("pausing", wait.what, place())
+    if is_asleep(thread, polls):
+        return ThreadState("asleep", "a call that rankcast does not follow", place())
     return ThreadState("running")
 
 
 def survey() -> dict[int, ThreadState]:
-    frames = sys._current_frames()
-    return {
-        thread.number: state_of(thread, frames[thread.ident])
-        for thread in list(link.threads.values())
-        if thread.ident in frames
-    }
+    # A collection that starts while Python makes an object for another thread's frame can let that thread go on,
+    # and the object is then of a frame that is gone.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        frames = sys._current_frames()
+        threads = [thread for thread in list(link.threads.values()) if thread.ident in frames]
+        return {thread.number: state_of(thread, frames[thread.ident]) for thread in threads}
+    except Exception:  # the script's own objects are looked at, and the next survey may do better
+        return {}
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def follow_end_of_flag_loop() -> None:

@@ -48,7 +48,7 @@ class Waiting:
     def __enter__(self) -> "Waiting":
         if self.thread is not None:
             self.thread.wait = self
-            if self.is_short:
+            if self.is_short and self.channels is not None:
                 Waiting.on_short_wait(self.thread, self)
             if self._timeout != 0:
                 link.flush()
