@@ -145,6 +145,7 @@ def call_extension(original: Function, *arguments: Any, **keywords: Any) -> Any:
     name, given = original.__name__, [*arguments, *keywords.values()]
     if COMMUNICATES.search(name):
         link.give_up(f"calls {name}, a kernel that may wait for other ranks,", LIBRARY_FIX)
+    link.excuse_crashes(KERNEL_FIX)
     # pybind11 puts a function's signature first in its documentation.
     if (original.__doc__ or "").partition("\n")[0].endswith("-> None") and any(map(torch.is_tensor, given)):
         opaque.mark(given, f"the extension's {name}")

@@ -29,7 +29,7 @@ def ending_after(error: BaseException) -> Ending:
         if error.__context__ is not None and at == sources.describe([]):
             return ending_after(error.__context__)
         return Ending("failed", f"called exit({error.code!r}) at {at}")
-    if isinstance(error, ImportError):
+    if isinstance(error, ImportError) or "pip install" in str(error):
         fix = "install it, or name a Python that has it with --python"
         return doubt_after(error, "import-failed", f"cannot import a module here at {at}", fix)
     if Blame.excuse is not None:

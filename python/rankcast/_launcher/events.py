@@ -206,6 +206,12 @@ class NewProcess(NamedTuple):
     """Of a spawn."""
 
 
+class Excuse(NamedTuple):
+    """The process runs stand-ins that can crash it, so a crash says nothing of the script."""
+
+    fix: str
+
+
 class Identity(NamedTuple):
     process_id: int
 
@@ -257,5 +263,5 @@ class ThreadState(NamedTuple):
 
 
 Operation = Launch | Mark | Wait | Sync | Bracket | Capture | Replay | Sent | Received
-Notice = Note | Imports | Identity | Kill | Holds | PipeEnds | Resource | Coverage
+Notice = Note | Imports | Excuse | Identity | Kill | Holds | PipeEnds | Resource | Coverage
 Event = Operation | Notice | Choice | Post | Need | Join | NewThread | ThreadEnding | NewProcess | Ending

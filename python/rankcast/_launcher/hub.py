@@ -133,6 +133,7 @@ class Hub:
         process = Process(child.lineage, child.name, child.is_daemon, clock=parent.process.clock)
         contact = self._add(process, files)
         if child.environment is None:
+            process.excuse = parent.process.excuse
             process.channels = {channel for channel in parent.process.channels if channel == SHARED_MEMORY}
             return
         contact.status_end, *passed = files[2:]
@@ -262,6 +263,8 @@ class Hub:
             self.torch_modules.update(dict.fromkeys(event.modules))
         elif isinstance(event, events.NewThread):
             process.threads[event.number] = Thread(process, *event)
+        elif isinstance(event, events.Excuse):
+            process.excuse = event.fix
         elif isinstance(event, events.Identity):
             process.process_id = event.process_id
         elif isinstance(event, events.Kill):
@@ -318,6 +321,9 @@ class Hub:
         if process.process_id in self.job.killed and not ending.traceback:
             process.was_stopped = True
             ending = Ending("ended", "was stopped by a signal from the job")
+        elif ending.kind == "failed" and not ending.traceback and process.excuse is not None:
+            process.notes.append(Note("unseen-call", f"{ending.how}, which may come of a stand-in", process.excuse))
+            ending = Ending("cut", ending.how)
         if process.main.ending is None:
             process.main.operations.append(
                 events.Sent(("end", process.lineage, events.MAIN_THREAD), time.monotonic_ns())

@@ -17,6 +17,7 @@ from rankcast._launcher.events import (
     MAIN_THREAD,
     Ending,
     Event,
+    Excuse,
     Identity,
     Join,
     Lineage,
@@ -61,6 +62,7 @@ class Link:
         self.threads: dict[int, FollowedThread] = {}
         self.threads_ever: list[FollowedThread] = []
         self.survey: Callable[[], dict[int, ThreadState]] = dict
+        self._excused: Lineage | None = None
         self._own = _Own()
         self._lines: list[Line] = []
 
@@ -107,7 +109,9 @@ class Link:
         if self._own.thread is None:
             self.follow(self.announce_thread("unnamed", is_daemon=False))
             # Nothing says what its calls come after, so any order that was tried might be one that cannot happen.
-            self.give_up("makes a call from a thread that was started outside Python", "make it from a threading.Thread")
+            self.give_up(
+                "makes a call from a thread that was started outside Python", "make it from a threading.Thread"
+            )
         return self._own.thread
 
     @property
@@ -193,6 +197,11 @@ class Link:
         error, self.thread.interruption = self.thread.interruption, None
         if error is not None:
             raise error
+
+    def excuse_crashes(self, fix: str) -> None:
+        if self._excused != self.lineage:
+            self._excused = self.lineage
+            self.tell(Excuse(fix))
 
     def doubt(self, what: str, fix: str) -> None:
         self.tell(Note("unseen-call", f"{what} at {sources.here()}", fix))

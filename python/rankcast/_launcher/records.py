@@ -57,6 +57,7 @@ class Process:
     channels: set[Channel] = field(default_factory=set)
     choices: list[tuple[int, Choice]] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    excuse: str | None = None
     has_ended: bool = False
     was_stopped: bool = False
     clock: int = 0

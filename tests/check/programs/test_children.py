@@ -216,6 +216,21 @@ def test_a_busy_helper_that_starts_before_the_group_holds_no_rank_back(main_scri
     assert (result["verdict"], result["findings"], len(result["program"]["helpers"])) == ("ok", [], 2)
 
 
+def test_an_event_loop_its_sockets_and_its_threads_keep_their_order(script):
+    result = script("""
+        import asyncio, zmq, zmq.asyncio
+        async def main():
+            socket = zmq.asyncio.Context().socket([zmq.REQ, zmq.REP][rank])
+            [socket.connect, socket.bind][rank](f"ipc://{sys.argv[0]}.socket")
+            await (socket.recv() if rank else socket.send(b"ask"))
+            await (socket.send(b"answer") if rank else socket.recv())
+            await asyncio.to_thread(dist.all_reduce, small)
+            dist.broadcast(small, 0)
+        asyncio.run(main())
+        """).check()
+    assert (result["verdict"], result["findings"]) == ("ok", [])
+
+
 def test_remote_calls_really_run_and_their_functions_have_gpus(main_script):
     result = main_script("""
         import socket, torch.distributed.rpc as rpc

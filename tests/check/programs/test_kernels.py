@@ -38,6 +38,24 @@ def test_a_capture_changes_nothing_and_each_replay_computes_again(script):
     assert (result["verdict"], result["findings"]) == ("ok", [])
 
 
+def test_a_graph_holds_functional_collectives_overlapped_calls_and_a_backward_pass(script):
+    result = script("""
+        from torch.distributed._functional_collectives import all_reduce
+        layer, graph = torch.nn.Linear(4, 4).cuda(), torch.cuda.CUDAGraph()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            graph.capture_begin()
+            doubled = all_reduce(small * 2, "sum", dist.group.WORLD) + 0
+            work = dist.all_reduce(raised := small + 1, async_op=True)
+            layer(small).sum().backward()
+            work.wait()
+            graph.capture_end()
+        small.fill_(3)
+        graph.replay()
+        assert (doubled.tolist(), raised.tolist(), layer.weight.grad[0].tolist()) == ([12] * 4, [8] * 4, [3] * 4)
+        """).check()
+    assert (result["verdict"], result["findings"]) == ("ok", [])
+
+
 GRAPH_FAULTS = {
     "one rank replays and the other does not": ("mismatch", "forward()", "graph.replay() if rank else forward()"),
     "one rank replays once more": ("deadlock", "forward()", "for _ in range(1 + rank): graph.replay()"),

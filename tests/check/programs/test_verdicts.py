@@ -329,10 +329,15 @@ def test_what_this_machine_lacks_is_no_fault_of_the_script(script):
             import a_kernel_library
         elif rank == 1:
             torch.nn.SyncBatchNorm(4).cuda()(small.expand(2, 4))
+        elif rank == 2:
+            raise ValueError("this needs `accelerate`: pip install accelerate")
+        elif rank == 3:
+            with torch.cuda.graph(torch.cuda.CUDAGraph()):
+                os.abort()
         dist.barrier()
-        """).check(3)
+        """).check(5)
     assert (result["verdict"], result["culprit_ranks"]) == ("unknown", [])
-    assert [finding["id"] for finding in result["findings"]] == ["import-failed", "unseen-call"]
+    assert [finding["id"] for finding in result["findings"]] == ["import-failed", "unseen-call"] * 2
 
 
 def test_a_host_runs_ahead_of_its_gpu_until_it_needs_the_values(script):

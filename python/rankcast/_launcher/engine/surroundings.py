@@ -171,6 +171,7 @@ def install(folder: Path) -> None:
     sys.modules.update(dict.fromkeys(GPU_PACKAGES))  # type: ignore[arg-type]
     children.Family.forks_for_spawns = True
     endings.Blame.excuse = ERROR_FIX
+    link.excuse_crashes(ERROR_FIX)
     blind_spots.Libraries.are_doubted = False
     sources.Naming.wrappers = re.compile(r"^<|/zmq/|/vllm/distributed/(device_communicators/|communication_op)")
     sources.Naming.library_callers = re.compile(r"/vllm/(?!distributed/|utils/|tracing/|compilation/)")

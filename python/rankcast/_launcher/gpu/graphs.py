@@ -46,7 +46,9 @@ class Capturing(TorchDispatchMode):
         # A replay launches the kernels again, and never runs the code that launched them.
         if operator.namespace in MAKE_CALLS or operators.has_python_body(operator):
             with self:
-                return operator._op_dk(torch._C.DispatchKey.CPU, *arguments, **keywords)
+                return operator.redispatch(
+                    torch._C.DispatchKeySet(torch._C.DispatchKey.CPU), *arguments, **keywords
+                )
         # Before the test for views, since `reshape` and its like may also copy.
         if operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
             with self:
@@ -88,6 +90,7 @@ class Graph(streams.StandIn):
         if capturing.recording is not None:
             raise RuntimeError("a CUDA graph cannot be captured while another is")
         work.finish_deferred(None)
+        link.excuse_crashes("check the script with graphs off")
         self._pool = pool or memory.MemPool().id
         self._number = next(self._numbers)
         capturing.recording = Recording()

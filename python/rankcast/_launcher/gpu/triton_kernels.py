@@ -95,6 +95,7 @@ def interpret(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any],
             grid = grid(defaults | dict(zip(kernel.arg_names, arguments, strict=False)) | keywords)
         if math.prod(grid) > MOST_PROGRAMS:
             return False
+        link.excuse_crashes(blind_spots.KERNEL_FIX)
         Interpreter.steps, Interpreter.is_running = 0, True
         try:
             interpreted(kernel.fn).run(*arguments, grid=tuple(grid), warmup=False, **keywords)
