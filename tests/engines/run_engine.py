@@ -39,7 +39,9 @@ class Case(NamedTuple):
 CASES = {
     "tp2": Case(f"{DENSE} -tp 2", "ok", ["the multiprocess executor", "PyNccl all-reduce", "CUDA graph replay"]),
     "tp2-pp2": Case(f"{DENSE} -tp 2 -pp 2", "ok", ["PP transfers", "the PP broadcast", "the workers' shutdown"]),
-    "dp2-experts": Case(f"{EXPERTS} -dp 2 --enable-expert-parallel", "ok", ["DP dummy passes", "reduce-scatter"]),
+    "dp2-experts": Case(
+        f"{EXPERTS} -dp 2 --enable-expert-parallel", "ok", ["DP dummy passes", "reduce-scatter of experts"]
+    ),
     "drivers-by-position": Case(
         f"{DENSE} -tp 2 -pp 2",
         "deadlock",

@@ -70,6 +70,8 @@ def is_for_want_of_gpu(error: BaseException) -> bool:
         last = last.tb_next
     if last is not None:
         file = last.tb_frame.f_code.co_filename
+        if file.partition("-packages/")[2].partition("/")[0] in KERNEL_PACKAGES | {"kernels"}:
+            return True
         is_ours = file.startswith(sources.OWN_FOLDER) and not file.endswith(PASS_CALLS_ON) and "/waits/" not in file
         if isinstance(error, OSError) and not is_ours:
             return bool(GPU_LIBRARY.search(str(error)) or "CUDA" in str(error))

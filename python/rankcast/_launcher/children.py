@@ -29,6 +29,7 @@ from rankcast._launcher.patches import Function, wrap
 from rankcast._launcher.placement import Devices
 from rankcast._launcher.waits.waiting import Waiting
 
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGKILL, signal.SIGQUIT, signal.SIGHUP)
 sentinels: dict[Any, Lineage] = {}
 """The files that become readable when a process ends."""
 
@@ -194,9 +195,15 @@ def wait_for_child(original: Function, process_id: int, options: int) -> Any:
 
 
 def kill(original: Function, process_id: int, number: int) -> None:
-    if number != 0 and process_id != os.getpid():
+    if number in ENDING_SIGNALS and process_id != os.getpid():
         link.tell(Kill(process_id))
     original(process_id, number)
+
+
+def lead_group(original: Function) -> None:
+    """What the hub has forked leads one already, and the kernel would refuse."""
+    if os.getsid(0) != os.getpid():
+        original()
 
 
 def leave(status: int) -> NoReturn:
@@ -216,6 +223,9 @@ def install() -> None:
     wrap(os, "fork", fork)
     wrap(os, "waitpid", wait_for_child)
     wrap(os, "kill", kill)
+    wrap(os, "killpg", kill)
+    for name in ("setsid", "setpgrp"):
+        wrap(os, name, lead_group)
     wrap(os, "_exit", lambda _, status: leave(status))
     wrap(multiprocessing.process.BaseProcess, "start", start)
     wrap(multiprocessing.process.BaseProcess, "_bootstrap", bootstrap)

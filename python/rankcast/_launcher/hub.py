@@ -7,17 +7,18 @@ import os
 import select
 import signal
 import time
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rankcast._launcher import events, last_states
-from rankcast._launcher.events import SHARED_MEMORY, Channel, Ending, Event, Note, Waiter
+from rankcast._launcher.contact import Contact
+from rankcast._launcher.events import SHARED_MEMORY, Ending, Note, Waiter
 from rankcast._launcher.line import Line, close_all, line_ends
+from rankcast._launcher.mailbox import Mailbox
 from rankcast._launcher.processes import GroupLeader, open_files, stop_signals
 from rankcast._launcher.rank import Run
 from rankcast._launcher.records import Job, Process, Thread
-from rankcast._launcher.standstill import GRACE_SECONDS, Standstill, state_of
+from rankcast._launcher.standstill import GRACE_SECONDS, Standstill, order_unseen_waits, state_of
 
 MOST_OPERATIONS = 200_000
 SURVEY_SECONDS = 0.1
@@ -25,43 +26,10 @@ AHEAD_SECONDS = 15.0
 UNSEEN_WAIT_SECONDS = 5.0
 
 
-@dataclass
-class Parcel:
-    payload: bytes
-    readers: int
-    clock: int
-
-
-@dataclass
-class Contact:
-    """The hub's hold on a process that has not yet closed its lines."""
-
-    process: Process
-    events: Line
-    words: Line
-    leader: GroupLeader | None = None
-    status_end: int | None = None
-    """On which the parent of a spawn waits."""
-    is_surveyed: bool = False
-
-    def say(self, thread: int | None, answer: object) -> None:
-        # If it has died, the next read says so.
-        with contextlib.suppress(ConnectionError):
-            self.words.send((thread, answer))
-
-    def close(self) -> None:
-        self.events.close()
-        self.words.close()
-        if self.status_end is not None:
-            os.close(self.status_end)
-
-
 class Hub:
     def __init__(self, run: Run, cleanup: contextlib.ExitStack) -> None:
         self.job = Job()
         self.was_cut_short = False
-        self.torch_modules: dict[str, None] = {}
-        self.coverage: dict[events.Coverage, None] = {}
         self._run = run
         self._cleanup = cleanup
         self._shared_files = open_files()
@@ -71,10 +39,7 @@ class Hub:
         self._has_given_up = False
         self._losses = 0
         self._has_all_copies = not run.request.script
-        self._mailbox: dict[Hashable, Parcel] = {}
-        self._channel_clocks: dict[Channel, int] = {}
-        self._empty_seats: dict[Hashable, list[set[int]]] = {}
-        self._resources: set[str] = set()
+        self._mailbox = Mailbox()
         self._polls_end: float | None = None
         self._next_survey = time.monotonic() + SURVEY_SECONDS
         self._standstill = Standstill(self.job)
@@ -85,7 +50,8 @@ class Hub:
         while time.monotonic() < self._deadline:
             live = self.job.live_threads()
             for thread in live:
-                self._deliver(thread)
+                if (payloads := self._mailbox.collect(thread)) is not None:
+                    self._answer(thread, payloads)
             if all(thread.need is not None for thread in live):
                 if not (self._start_other_copies() or self._wake(live, math.inf) or self._run_ahead(live)):
                     break
@@ -143,14 +109,7 @@ class Hub:
         self._contacts[parent.process].say(parent.number, contact.leader.process_id)
 
     def _join(self, thread: Thread, join: events.Join) -> None:
-        """It joins the first job at that address which still lacks this rank."""
-        jobs = self._empty_seats.setdefault(join.job, [])
-        turn = next((turn for turn, seats in enumerate(jobs) if join.rank in seats), len(jobs))
-        if turn == len(jobs):
-            jobs.append(set(range(join.size)))
-        jobs[turn].remove(join.rank)
-        thread.process.joins.append(join._replace(job=(join.job, turn)))
-        self._contacts[thread.process].say(thread.number, turn)
+        self._contacts[thread.process].say(thread.number, self.job.seat(thread.process, join))
         if self.job.starts_own_ranks or join.is_torchruns or len(self.job.processes) == 1:
             self._start_other_copies()
 
@@ -158,25 +117,11 @@ class Hub:
         thread.need = thread.state = None
         self._contacts[thread.process].say(thread.number, payloads)
 
-    def _deliver(self, thread: Thread) -> None:
-        if thread.need is None or not all(key in self._mailbox for key in thread.need.keys):
-            return
-        parcels = [self._mailbox[key] for key in thread.need.keys]
-        for key, parcel in zip(thread.need.keys, parcels, strict=True):
-            thread.process.clock = max(thread.process.clock, parcel.clock)
-            parcel.readers -= 1
-            if parcel.readers == 0:
-                del self._mailbox[key]
-        thread.handled = None
-        self._answer(thread, [parcel.payload for parcel in parcels])
-
     def _survey(self, live: list[Thread]) -> bool:
         """Acts on the answers to the last one. Returns whether the run is over."""
         self._next_survey = time.monotonic() + SURVEY_SECONDS
         for contact in self._contacts.values():
-            if not contact.is_surveyed and any(thread.need is None for thread in contact.process.live_threads()):
-                contact.is_surveyed = True
-                contact.say(None, None)
+            contact.survey()
         self._standstill.observe(self._has_given_up)
         seconds = self._standstill.seconds
         if seconds < SURVEY_SECONDS or (seconds > GRACE_SECONDS / 2 and self._start_other_copies()):
@@ -219,7 +164,7 @@ class Hub:
     def _listen(self) -> None:
         poll = select.poll()
         for contact in self._contacts.values():
-            for line in (contact.events, contact.words) if contact.is_surveyed else (contact.events,):
+            for line in (contact.events, contact.words) if contact.surveyed_at else (contact.events,):
                 poll.register(line, select.POLLIN)
         seconds = max(0, min(self._deadline, self._next_survey) - time.monotonic())
         losses = self._losses
@@ -231,11 +176,7 @@ class Hub:
             if contact.events.fileno() in ready:
                 self._read_events(contact)
             elif contact.words.fileno() in ready:
-                with contextlib.suppress(EOFError, OSError):
-                    states, _ = contact.words.receive()
-                    for thread in contact.process.live_threads():
-                        thread.state = states.get(thread.number)
-                contact.is_surveyed = False
+                contact.read_survey()
 
     def _read_events(self, contact: Contact) -> None:
         process = contact.process
@@ -249,43 +190,18 @@ class Hub:
                 self._start_child(process.threads[number], event, files)
             elif isinstance(event, events.Join):
                 self._join(process.threads[number], event)
-            elif not self._take_notice(process, event):
+            elif not self.job.take_notice(process, event):
                 self._take(process.threads[number], event)
         if not process.has_ended and sum(len(one.operations) for one in process.threads.values()) > MOST_OPERATIONS:
             process.notes.append(last_states.budget_note(process.main, f"passed {MOST_OPERATIONS:,} operations"))
             self.was_cut_short = True
             self._is_winding_up, self._deadline = True, 0
 
-    def _take_notice(self, process: Process, event: Event) -> bool:
-        if isinstance(event, Note):
-            process.notes.append(event)
-        elif isinstance(event, events.Imports):
-            self.torch_modules.update(dict.fromkeys(event.modules))
-        elif isinstance(event, events.NewThread):
-            process.threads[event.number] = Thread(process, *event)
-        elif isinstance(event, events.Excuse):
-            process.excuse = event.fix
-        elif isinstance(event, events.Identity):
-            process.process_id = event.process_id
-        elif isinstance(event, events.Kill):
-            self.job.killed.add(event.process_id)
-        elif isinstance(event, events.Holds):
-            process.channels.add(event.channel)
-        elif isinstance(event, events.PipeEnds):
-            self.job.other_ends |= {event.first: event.second, event.second: event.first}
-        elif isinstance(event, events.Resource):
-            (self._resources.add if event.is_held else self._resources.discard)(event.file)
-        elif isinstance(event, events.Coverage):
-            self.coverage[event] = None
-        else:
-            return False
-        return True
-
     def _take(self, thread: Thread, event: Any) -> None:
         process = thread.process
         thread.state = None
         if isinstance(event, events.Post):
-            self._mailbox[event.key] = Parcel(event.payload, event.readers, process.clock)
+            self._mailbox.post(event, process)
             self._polls_end = None
             self._next_survey = time.monotonic() + SURVEY_SECONDS
         elif isinstance(event, events.Need):
@@ -298,15 +214,7 @@ class Hub:
         elif isinstance(event, Ending):
             self._end_process(process, event)
         else:
-            thread.operations.append(event)
-            thread.has_called |= isinstance(event, events.Launch | events.Replay)
-            if isinstance(event, events.Sent):
-                self.job.senders.setdefault(event.channel, {})[thread] = None
-                self._channel_clocks[event.channel] = max(process.clock, self._channel_clocks.get(event.channel, 0))
-            for channel in event.channels if isinstance(event, events.Received) else ():
-                process.clock = max(
-                    process.clock, self._channel_clocks.get(self.job.other_ends.get(channel, channel), 0)
-                )
+            self.job.add_operation(thread, event)
 
     def _end_thread(self, thread: Thread, ending: Ending) -> None:
         thread.ending = ending._replace(how=ending.how or thread.last_call())
@@ -325,10 +233,9 @@ class Hub:
             process.notes.append(Note("unseen-call", f"{ending.how}, which may come of a stand-in", process.excuse))
             ending = Ending("cut", ending.how)
         if process.main.ending is None:
-            process.main.operations.append(
-                events.Sent(("end", process.lineage, events.MAIN_THREAD), time.monotonic_ns())
+            self.job.add_operation(
+                process.main, events.Sent(("end", process.lineage, events.MAIN_THREAD), time.monotonic_ns())
             )
-            self._channel_clocks["end", process.lineage, events.MAIN_THREAD] = process.clock
             self._end_thread(process.main, ending)
 
     def _lose(self, contact: Contact) -> None:
@@ -337,17 +244,7 @@ class Hub:
         status = contact.leader.reap() if contact.leader else None
         if not process.has_ended:
             self._read_kills()
-            how = (
-                "died"
-                if status is None
-                else f"was killed by {signal.Signals(-status).name}"
-                if status < 0
-                else f"left with status {status}"
-            )
-            self._end_process(
-                process,
-                Ending("ended", "") if status == 0 else Ending("failed", f"{how}; {process.main.last_call()}"),
-            )
+            self._end_process(process, ending_with(status, process))
         if contact.status_end is not None:
             with contextlib.suppress(BrokenPipeError):
                 os.write(contact.status_end, str(status).encode())
@@ -362,18 +259,16 @@ class Hub:
     def _release(self) -> None:
         for contact in self._contacts.values():
             contact.close()
-        for name in self._resources:
+        for name in self.job.resources:
             with contextlib.suppress(OSError):
                 os.unlink(os.path.join("/dev/shm", os.path.basename(name)))
 
 
-def order_unseen_waits(senders: list[Thread], unseen: list[Thread]) -> None:
-    """These threads wait on something that is not followed, and only a buffered send can now end that."""
-    for sender in senders if unseen else []:
-        channel = ("unseen", id(sender), len(sender.operations))
-        sender.operations.append(events.Sent(channel, time.monotonic_ns()))
-        for thread in unseen:
-            state = state_of(thread)
-            thread.operations.append(
-                events.Received((channel,), "latest", time.monotonic_ns(), state.what, state.at)
-            )
+def ending_with(status: int | None, process: Process) -> Ending:
+    """Of a process that has said nothing of its end. Only its parent learns the status of a fork."""
+    if status == 0:
+        return Ending("ended", "")
+    how = "died" if status is None else f"left with status {status}"
+    if status is not None and status < 0:
+        how = f"was killed by {signal.Signals(-status).name}"
+    return Ending("failed", f"{how}; {process.main.last_call()}")

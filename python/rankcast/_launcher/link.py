@@ -95,6 +95,8 @@ class Link:
                     line.send(self.survey())
                 elif thread := self.threads.get(number):
                     thread.answers.put(answer)
+        # The run is over, also for a fork that has left its process group.
+        leave_process(os.EX_SOFTWARE)
 
     @property
     def is_open(self) -> bool:

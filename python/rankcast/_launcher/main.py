@@ -89,13 +89,13 @@ def reports(request: Request) -> Generator[dict[str, object], None, None]:
                     distributed.assumption(),
                     *[OWN_RANKS] * bool(request.script and hub.job.starts_own_ranks),
                 ],
-                "ran": report.coverage_sentences(hub.coverage, has_run=True),
-                "replaced": report.coverage_sentences(hub.coverage, has_run=False),
+                "ran": report.coverage_sentences(hub.job.coverage, has_run=True),
+                "replaced": report.coverage_sentences(hub.job.coverage, has_run=False),
                 "was_cut_short": hub.was_cut_short,
                 "has_more": path is not None,
             }
             if path is not None:
-                preload.import_modules(hub.torch_modules)
+                preload.import_modules(hub.job.torch_modules)
 
 
 def answer(channel: socket.socket, report: object) -> None:

@@ -61,6 +61,8 @@ def require_engine() -> None:
 
 def import_torch() -> None:
     os.environ["TORCHDYNAMO_DISABLE"] = "1"
+    # transformers would download kernels for the GPU that it seems to have.
+    os.environ.setdefault("USE_HUB_KERNELS", "0")
     # A fork needs a process with one thread.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     fix = "install it there (`pip install torch`; the build for CPUs will do), or name another Python with --python"

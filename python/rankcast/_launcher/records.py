@@ -1,8 +1,9 @@
 """What the hub knows of each process of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
+from rankcast._launcher import events
 from rankcast._launcher.events import (
     MAIN_THREAD,
     Channel,
@@ -78,6 +79,57 @@ class Job:
     """In the order in which they came."""
     killed: set[int] = field(default_factory=set)
     """The ids of the processes to which another of the job has sent a signal."""
+    resources: set[str] = field(default_factory=set)
+    torch_modules: dict[str, None] = field(default_factory=dict)
+    coverage: dict[events.Coverage, None] = field(default_factory=dict)
+    _channel_clocks: dict[Channel, int] = field(default_factory=dict)
+    _empty_seats: dict[Hashable, list[set[int]]] = field(default_factory=dict)
+
+    def take_notice(self, process: Process, event: events.Event) -> bool:
+        """False for an event that concerns one thread."""
+        if isinstance(event, Note):
+            process.notes.append(event)
+        elif isinstance(event, events.Imports):
+            self.torch_modules.update(dict.fromkeys(event.modules))
+        elif isinstance(event, events.NewThread):
+            process.threads[event.number] = Thread(process, *event)
+        elif isinstance(event, events.Excuse):
+            process.excuse = event.fix
+        elif isinstance(event, events.Identity):
+            process.process_id = event.process_id
+        elif isinstance(event, events.Kill):
+            self.killed.add(event.process_id)
+        elif isinstance(event, events.Holds):
+            process.channels.add(event.channel)
+        elif isinstance(event, events.PipeEnds):
+            self.other_ends |= {event.first: event.second, event.second: event.first}
+        elif isinstance(event, events.Resource):
+            (self.resources.add if event.is_held else self.resources.discard)(event.file)
+        elif isinstance(event, events.Coverage):
+            self.coverage[event] = None
+        else:
+            return False
+        return True
+
+    def add_operation(self, thread: Thread, operation: Operation) -> None:
+        process, clocks = thread.process, self._channel_clocks
+        thread.operations.append(operation)
+        thread.has_called |= isinstance(operation, Launch | events.Replay)
+        if isinstance(operation, events.Sent):
+            self.senders.setdefault(operation.channel, {})[thread] = None
+            clocks[operation.channel] = max(process.clock, clocks.get(operation.channel, 0))
+        for channel in operation.channels if isinstance(operation, events.Received) else ():
+            process.clock = max(process.clock, clocks.get(self.other_ends.get(channel, channel), 0))
+
+    def seat(self, process: Process, join: Join) -> int:
+        """It joins the first rendezvous at that address which still lacks this rank. Returns which that is."""
+        turns = self._empty_seats.setdefault(join.job, [])
+        turn = next((turn for turn, seats in enumerate(turns) if join.rank in seats), len(turns))
+        if turn == len(turns):
+            turns.append(set(range(join.size)))
+        turns[turn].remove(join.rank)
+        process.joins.append(join._replace(job=(join.job, turn)))
+        return turn
 
     def live_threads(self) -> list[Thread]:
         return [thread for process in self.processes.values() for thread in process.live_threads()]

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Hashable, Iterable
 
-from rankcast._launcher.events import SHARED_MEMORY, Channel, Launch, ThreadState
+from rankcast._launcher.events import SHARED_MEMORY, Channel, Launch, Received, Sent, ThreadState
 from rankcast._launcher.records import Job, Thread
 from rankcast._launcher.waits.waiting import LONG_WAIT_SECONDS
 
@@ -115,3 +115,13 @@ class Standstill:
             self.patience = max(self.patience, BACKGROUND_SECONDS)
         if has_given_up:
             self.patience = GRACE_SECONDS
+
+
+def order_unseen_waits(senders: list[Thread], unseen: list[Thread]) -> None:
+    """These threads wait on something that is not followed, and only a buffered send can now end that."""
+    for sender in senders if unseen else []:
+        channel = ("unseen", id(sender), len(sender.operations))
+        sender.operations.append(Sent(channel, time.monotonic_ns()))
+        for thread in unseen:
+            state = state_of(thread)
+            thread.operations.append(Received((channel,), "latest", time.monotonic_ns(), state.what, state.at))

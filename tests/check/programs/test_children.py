@@ -147,6 +147,7 @@ def test_jobs_that_follow_each_other_at_one_address_are_told_apart(main_script):
 def test_a_parent_that_never_tells_its_workers_to_stop_hangs_unless_it_ends_them(main_script):
     job = main_script("""
         def work(rank, orders, answers):
+            os.setsid()
             tensor = join(rank)
             while orders.get():  # waits
                 dist.all_reduce(tensor)

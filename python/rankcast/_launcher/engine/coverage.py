@@ -35,7 +35,7 @@ PATHS = {
         "PyNccl reduce-scatter": f"{COMMUNICATORS}.pynccl:PyNcclCommunicator.reduce_scatter",
         "PP transfers": "vllm.distributed.pp_transport:NcclTransport.send",
         "the PP broadcast of sampled tokens": "vllm.distributed.pp_transport:NcclBroadcast.send",
-        "the all-gather and reduce-scatter of experts": f"{COMMUNICATORS}.all2all:AgRsAll2AllManager.combine",
+        "the all-gather and reduce-scatter of experts": f"{COMMUNICATORS}.all2all:AgRsAll2AllManager.dispatch",
     },
 }
 

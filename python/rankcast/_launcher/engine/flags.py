@@ -58,6 +58,7 @@ OF_THE_SERVER = {
     "num_gpu_blocks_override": BLOCKS,
     "max_model_len": CONTEXT_TOKENS,
     "disable_log_stats": True,
+    "use_tqdm_on_load": False,
 }
 
 
