@@ -97,22 +97,17 @@ class Standstill:
         is_busy = any(state_of(thread).kind in ("running", "pausing") for thread in foreground)
         involved = [] if is_busy else behind([one for one in live if one.need] or foreground, self._job)
         # A daemon of a process that is waited for may be about to act, but what it waits for itself is no matter.
-        daemons = [one for process in {thread.process for thread in involved} for one in process.live_threads()]
-        is_busy |= any(
-            state_of(thread).kind in ("running", "pausing") for thread in daemons if thread not in involved
-        )
-        is_busy |= any(state_of(thread).kind == "running" for thread in involved)
+        processes = {thread.process for thread in involved}
+        daemons = [one for process in processes for one in process.live_threads() if one not in involved]
+        is_busy |= any(state_of(thread).kind == "running" for thread in (*involved, *daemons))
         signature = [(thread, len(thread.operations)) for thread in involved if not thread.is_background]
         if is_busy or tuple(signature) != self._signature:
             self._signature, self._since = tuple(signature), time.monotonic()
         self.seconds = time.monotonic() - self._since if not is_busy else 0.0
-        self.patience = max(map(patience_for, involved), default=GRACE_SECONDS)
-        if any(
-            state_of(thread).kind == "restless"
-            for thread in daemons
-            if thread not in involved and not state_of(thread).channels
-        ):
-            self.patience = max(self.patience, BACKGROUND_SECONDS)
+        timers = [
+            one for one in daemons if state_of(one).kind in ("pausing", "restless") and not state_of(one).channels
+        ]
+        self.patience = max(map(patience_for, (*involved, *timers)), default=GRACE_SECONDS)
         if has_given_up:
             self.patience = GRACE_SECONDS
 

@@ -94,6 +94,24 @@ def test_a_thread_that_waits_for_the_main_ones_results_is_ok(script):
     assert (result["verdict"], result["findings"], result["states"]) == ("ok", [], 1)
 
 
+def test_a_daemon_that_sleeps_is_waited_for_and_one_that_only_ticks_hides_no_hang(script):
+    job = script("""
+        import threading
+        ready = threading.Event()
+        def tick():
+            while True:
+                time.sleep(0.05)
+        timer = threading.Timer(2.5, ready.set) if sys.argv[1] == "timer" else threading.Thread(target=tick)
+        timer.daemon = True
+        timer.start()
+        if rank == 1:
+            ready.wait()
+        dist.barrier()
+        """)
+    assert job.check(argument=["timer"])["verdict"] == "ok"
+    assert job.check(argument=["ticks"])["culprit_ranks"] == [1]
+
+
 def test_a_thread_that_raises_fails_and_one_that_is_never_told_to_stop_hangs(script):
     job = script("""
         import queue, threading
