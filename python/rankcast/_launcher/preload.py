@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-import importlib
+import importlib.util
 import os
 import re
 import sys
@@ -54,9 +54,16 @@ def torch_modules_of(scripts: Iterable[str]) -> list[str]:
     return list(names)
 
 
+def require_engine() -> None:
+    if importlib.util.find_spec("vllm") is None:
+        raise Refusal("python", f"{sys.executable} has no vLLM", "name the environment that has it with --python")
+
+
 def import_torch() -> None:
-    # A real GPU must stay out of it, and a fork needs a process with one thread.
-    os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="", TORCHDYNAMO_DISABLE="1")
+    os.environ["TORCHDYNAMO_DISABLE"] = "1"
+    # transformers would download kernels for the GPU that it seems to have.
+    os.environ.setdefault("USE_HUB_KERNELS", "0")
+    # A fork needs a process with one thread.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     fix = "install it there (`pip install torch`; the build for CPUs will do), or name another Python with --python"
     try:
