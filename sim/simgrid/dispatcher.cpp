@@ -1,6 +1,5 @@
 #include "sim/simgrid/dispatcher.hpp"
 
-#include <ranges>
 #include <utility>
 
 #include "base/units.hpp"
@@ -50,8 +49,8 @@ std::set<Link> Dispatcher::kv_links(int first, int count) const {
 
 std::vector<const FrontEndHost*> Dispatcher::hosts() const {
     std::vector<const FrontEndHost*> hosts;
-    for (const PoolOfInboxes& pool : std::views::reverse(pools_)) {
-        for (const Inbox& inbox : pool.inboxes) hosts.push_back(inbox.host);
+    for (size_t left = pools_.size(); left > 0; --left) {
+        for (const Inbox& inbox : pools_[left - 1].inboxes) hosts.push_back(inbox.host);
     }
     return hosts;
 }

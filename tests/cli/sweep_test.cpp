@@ -58,9 +58,9 @@ TEST_CASE("a sweep says when there is no frontier") {
     CHECK(slow.at("verdict") == "misses-targets");
     CHECK(
         std::ranges::none_of(slow.at("points"), [](const json& point) { return point.at("on_frontier") == true; }));
-    const json large = result_of("sweep --model Llama-3.1-70B --topology 2xL4");
-    CHECK(large.at("verdict") == "fails");
-    CHECK_THAT(large.at("findings").dump(), has("memory"));
+    const json too_large = result_of("sweep --model Llama-3.1-70B --topology 2xL4");
+    CHECK(too_large.at("verdict") == "fails");
+    CHECK_THAT(too_large.at("findings").dump(), has("memory"));
     for (const char* flags : {"--max-concurrency 4,x", "--request-rate 3", "--output-len 1"})
         CHECK(run_shell(std::string("rankcast sweep --model Qwen3-8B --topology 1xL40S ") + flags).status == 2);
 }
