@@ -1,6 +1,7 @@
-set(host_sources cuda_device.cpp gpu_experts.cpp memory.cpp module.cpp nccl_links.cpp products.cpp row_sums.cpp
-    staging.cpp step_tables.cpp stream.cpp)
-set(kernel_sources decode_attention.cu experts.cu kv_pages.cu prefill_attention.cu rotation.cu rows.cu sampling.cu)
+set(host_sources cuda_device.cpp fp8_products.cpp gpu_experts.cpp memory.cpp module.cpp nccl_links.cpp products.cpp
+    row_sums.cpp staging.cpp step_tables.cpp stream.cpp)
+set(kernel_sources decode_attention.cu experts.cu fp8.cu kv_pages.cu prefill_attention.cu rotation.cu rows.cu
+    sampling.cu)
 list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)
 set(RANKCAST_KERNEL_SOURCES ${kernel_sources} PARENT_SCOPE)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

@@ -8,6 +8,7 @@
 
 #include "base/units.hpp"
 #include "engine/comm/links.hpp"
+#include "engine/cuda/fp8_products.hpp"
 #include "engine/cuda/gpu_experts.hpp"
 #include "engine/cuda/products.hpp"
 #include "engine/cuda/row_sums.hpp"
@@ -49,11 +50,6 @@ const Array<Bf16>& array_of(const Buffer& buffer) {
     return static_cast<const GpuBuffer&>(buffer).values;
 }
 
-template <class Value, Place place>
-void make_room(Array<Value, place>& array, std::int64_t size) {
-    if (array.size() < size) array = Array<Value, place>(size);
-}
-
 /// Asking about a kernel loads it, which would otherwise happen inside the first step that uses it. Returns whether
 /// launches may overlap: code for an older GPU lacks the wait, even on a new one, and older drivers' graphs lack
 /// the edge.
@@ -75,11 +71,13 @@ public:
         : decode_blocks_(decode_blocks_per_multiprocessor * properties.multiProcessorCount),
           stream_(load_kernels(), std::move(wait)),
           staging_(stream_),
-          products_(stream_) {}
+          products_(stream_),
+          fp8_products_(properties, stream_, staging_, products_) {}
 
     void prepare(const DeviceLimits& limits, const Rotation& rotation) override {
         limits_ = limits;
         step_.emplace(limits);
+        fp8_products_.prepare(limits.tokens);
         make_room(gates_and_ups_, std::int64_t{limits.tokens} * widest_gated_rows_);
         make_room(draws_, limits.sequences);
         make_room(staged_draws_, limits.sequences);
@@ -109,17 +107,19 @@ public:
     }
 
     std::unique_ptr<Weight> load_matrix(const MatrixSource& source) override {
+        if (std::unique_ptr<Weight> narrow = fp8_products_.load({&source})) return narrow;
         auto weight = std::make_unique<GpuWeight>(source.rows, source.columns);
         staging_.upload(source, weight->values.data());
         return weight;
     }
 
     std::unique_ptr<Weight> load_gated_matrices(const MatrixSource& gate, const MatrixSource& up) override {
+        widest_gated_rows_ = std::max(widest_gated_rows_, 2 * gate.rows);
+        make_room(gates_and_ups_, std::int64_t{limits_.tokens} * widest_gated_rows_);
+        if (std::unique_ptr<Weight> narrow = fp8_products_.load({&gate, &up})) return narrow;
         auto weight = std::make_unique<GpuWeight>(2 * gate.rows, gate.columns);
         staging_.upload(gate, weight->values.data());
         staging_.upload(up, weight->values.data() + weight->values.size() / 2);
-        widest_gated_rows_ = std::max(widest_gated_rows_, weight->rows);
-        make_room(gates_and_ups_, std::int64_t{limits_.tokens} * widest_gated_rows_);
         return weight;
     }
 
@@ -156,14 +156,12 @@ public:
     }
 
     void matmul(const Buffer& in, const Weight& weight, const Buffer* bias, int rows, Buffer& out) override {
-        products_.multiply(product_of(in, static_cast<const GpuWeight&>(weight), bias, rows, array_of(out)));
+        multiply(in, weight, bias, rows, array_of(out));
     }
 
     void gated_matmul(const Buffer& in, const Weight& gate_and_up, int rows, Buffer& out) override {
-        const auto& weight = static_cast<const GpuWeight&>(gate_and_up);
-        products_.multiply(product_of(in, weight, nullptr, rows, gates_and_ups_));
-        stream_.run(launch_swiglu, rows,
-                    {gates_and_ups_.data(), weight.rows / 2, rows_of(out, rows, weight.rows / 2)});
+        const int width = multiply(in, gate_and_up, nullptr, rows, gates_and_ups_) / 2;
+        stream_.run(launch_swiglu, rows, {gates_and_ups_.data(), width, rows_of(out, rows, width)});
     }
 
     void rotate_and_store(Buffer& qkv, const Buffer* query_scale, const Buffer* key_scale, float epsilon,
@@ -244,17 +242,21 @@ public:
 private:
     int step_rows() const { return step_->counts().rows; }
 
-    static Product product_of(const Buffer& in, const GpuWeight& weight, const Buffer* bias, int rows,
-                              const Array<Bf16>& out) {
+    /// Returns the number of outputs.
+    int multiply(const Buffer& in, const Weight& any_weight, const Buffer* bias, int rows, const Array<Bf16>& out) {
+        if (const auto* narrow = dynamic_cast<const Fp8Weight*>(&any_weight)) {
+            fp8_products_.multiply(rows_of(in, rows, narrow->columns), *narrow,
+                                   optional_rows(bias, 1, narrow->rows), rows,
+                                   out.part(0, std::int64_t{rows} * narrow->rows));
+            return narrow->rows;
+        }
+        const auto& weight = static_cast<const GpuWeight&>(any_weight);
         const std::int64_t room = std::min(array_of(in).size() / weight.columns, out.size() / weight.rows);
-        return {rows,
-                weight.rows,
-                weight.columns,
-                static_cast<int>(room),
-                rows_of(in, rows, weight.columns),
-                weight.values.data(),
-                optional_rows(bias, 1, weight.rows),
-                out.part(0, std::int64_t{rows} * weight.rows)};
+        products_.multiply(Product{rows, weight.rows, weight.columns, static_cast<int>(room),
+                                   rows_of(in, rows, weight.columns), weight.values.data(),
+                                   optional_rows(bias, 1, weight.rows),
+                                   out.part(0, std::int64_t{rows} * weight.rows)});
+        return weight.rows;
     }
 
     void copy_pages(const KvCache& cache, const AttentionLayout& layout, const KvPages& pages, const Buffer& packed,
@@ -296,6 +298,7 @@ private:
     Stream stream_;
     Staging staging_;
     Products products_;
+    Fp8Products fp8_products_;
     DeviceLimits limits_;
     std::optional<StepTables> step_;
     int widest_gated_rows_ = 0;

@@ -41,4 +41,10 @@ private:
     std::int64_t size_ = 0;
 };
 
+/// It keeps no values when it grows.
+template <class Value, Place place>
+void make_room(Array<Value, place>& array, std::int64_t size) {
+    if (array.size() < size) array = Array<Value, place>(size);
+}
+
 }  // namespace rankcast::cuda

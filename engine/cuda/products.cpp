@@ -27,9 +27,9 @@ void check_cublas(cublasStatus_t status) {
 using Layout = std::shared_ptr<cublasLtMatrixLayoutOpaque_t>;
 
 /// cuBLAS is column-major, so it sees each of our matrices transposed: our rows are its columns.
-Layout layout_of_rows(int rows, int width) {
+Layout layout_of_rows(int rows, int width, cudaDataType type) {
     cublasLtMatrixLayout_t layout = nullptr;
-    check_cublas(cublasLtMatrixLayoutCreate(&layout, CUDA_R_16BF, width, rows, width));
+    check_cublas(cublasLtMatrixLayoutCreate(&layout, type, width, rows, width));
     return {layout, cublasLtMatrixLayoutDestroy};
 }
 
@@ -59,14 +59,18 @@ public:
     Plans(const Products& owner, int outputs, int inputs, Kind kind)
         : owner_(owner),
           is_tiled_(kind == Kind::tiled),
-          weight_(layout_of_rows(outputs, inputs)),
-          in_(layout_of_rows(1, inputs)),
-          out_(layout_of_rows(1, outputs)) {
+          weight_(layout_of_rows(outputs, inputs, input_type(kind))),
+          in_(layout_of_rows(1, inputs, input_type(kind))),
+          out_(layout_of_rows(1, outputs, CUDA_R_16BF)) {
         cublasLtMatmulDesc_t operation = nullptr;
         check_cublas(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
         operation_.reset(operation, cublasLtMatmulDescDestroy);
         describe(CUBLASLT_MATMUL_DESC_TRANSA, std::int32_t{CUBLAS_OP_T});
         if (kind == Kind::biased) describe(CUBLASLT_MATMUL_DESC_EPILOGUE, std::uint32_t{CUBLASLT_EPILOGUE_BIAS});
+        if (kind == Kind::fp8_blocks) {
+            describe(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, std::int32_t{CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F});
+            describe(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, std::int32_t{CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F});
+        }
 
         cublasLtMatmulPreference_t preference = nullptr;
         check_cublas(cublasLtMatmulPreferenceCreate(&preference));
@@ -84,8 +88,20 @@ public:
             prefer(matrix, std::uint32_t{vector_values * sizeof(Bf16)});
     }
 
-    int count() const { return static_cast<int>(algorithms_.size()); }
     void set_bias(const Bf16* bias) { describe(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias); }
+
+    void set_scales(const float* weight_scales, const float* in_scales) {
+        describe(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, weight_scales);
+        describe(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, in_scales);
+    }
+
+    /// For every multiple of `step` rows that has no plan yet.
+    void plan_up_to(int most_rows, int step, Operands operands) {
+        operands.rows = step * (static_cast<int>(algorithms_.size()) + 1);
+        // Planning loads kernels, which may block until the GPU is idle, and it may be waiting for another rank.
+        if (operands.rows <= most_rows) owner_.stream_.wait_until_idle();
+        for (; operands.rows <= most_rows; operands.rows += step) plan(operands);
+    }
 
     /// It takes the library's first choice. Timing several would let the same seed give other tokens.
     void plan(const Operands& operands) {
@@ -112,9 +128,13 @@ public:
     }
 
 private:
+    static cudaDataType input_type(Kind kind) {
+        return kind == Kind::fp8 || kind == Kind::fp8_blocks ? CUDA_R_8F_E4M3 : CUDA_R_16BF;
+    }
+
     template <class Value>
     void describe(cublasLtMatmulDescAttributes_t attribute, Value value) {
-        // NOLINTNEXTLINE(bugprone-sizeof-expression): the bias attribute's value is itself a pointer
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): some attributes' values are themselves pointers
         check_cublas(cublasLtMatmulDescSetAttribute(operation_.get(), attribute, &value, sizeof(Value)));
     }
 
@@ -160,11 +180,19 @@ void Products::multiply(const Product& product) {
     if (stream_.is_replaying() || product.rows == 0) return;
     Plans& plans = plans_for(product.outputs, product.inputs, product.bias != nullptr ? Kind::biased : Kind::plain);
     if (product.bias != nullptr) plans.set_bias(product.bias);
-    const auto with_rows = [&](int rows) { return Operands{rows, 1, product.in, product.weight, product.out}; };
-    // Planning loads kernels, which may block until the GPU is idle, and the GPU may be waiting for another rank.
-    if (plans.count() < product.most_rows) stream_.wait_until_idle();
-    while (plans.count() < product.most_rows) plans.plan(with_rows(plans.count() + 1));
-    plans.multiply(with_rows(product.rows));
+    const Operands operands{product.rows, 1, product.in, product.weight, product.out};
+    plans.plan_up_to(product.most_rows, 1, operands);
+    plans.multiply(operands);
+}
+
+void Products::multiply(const Fp8Product& product) {
+    if (stream_.is_replaying() || product.rows == 0) return;
+    const bool has_scales = product.weight_scales != nullptr;
+    Plans& plans = plans_for(product.outputs, product.inputs, has_scales ? Kind::fp8_blocks : Kind::fp8);
+    if (has_scales) plans.set_scales(product.weight_scales, product.in_scales);
+    const Operands operands{product.rows, 1, product.in, product.weight, product.out};
+    plans.plan_up_to(product.most_rows, Fp8Product::row_multiple, operands);
+    plans.multiply(operands);
 }
 
 void Products::plan(const TiledProduct& product) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <tuple>
 
+#include "engine/cuda/kernels/fp8.hpp"
 #include "engine/cuda/stream.hpp"
 
 struct cublasLtContext;
@@ -33,6 +34,22 @@ struct TiledProduct {
     Bf16* const* outs = nullptr;
 };
 
+/// A `Product` of E4M3 values, with no bias. Its rows, like the room for them, are a multiple of `row_multiple`.
+struct Fp8Product {
+    static constexpr int row_multiple = 4;
+
+    int rows = 0;
+    int outputs = 0;
+    int inputs = 0;
+    int most_rows = 0;
+    const E4m3* in = nullptr;
+    const E4m3* weight = nullptr;
+    Bf16* out = nullptr;
+    /// Of blocks, as cuBLASLt lays them out. Both are null for a product with no scales.
+    const float* in_scales = nullptr;
+    const float* weight_scales = nullptr;
+};
+
 /// Matrix products by cuBLASLt, with sums in float32.
 class Products {
 public:
@@ -42,6 +59,7 @@ public:
     /// The first product of a shape, which is the warm-up's, plans it for every number of rows up to `most_rows`,
     /// and may write to all those rows of `out`. Later ones only queue a kernel.
     void multiply(const Product& product);
+    void multiply(const Fp8Product& product);
 
     /// It may run the product, and may block until the GPU is idle.
     void plan(const TiledProduct& product);
@@ -49,7 +67,7 @@ public:
 
 private:
     class Plans;
-    enum class Kind { plain, biased, tiled };
+    enum class Kind { plain, biased, tiled, fp8, fp8_blocks };
 
     Plans& plans_for(int outputs, int inputs, Kind kind);
 

@@ -50,6 +50,17 @@ void Staging::upload(std::span<const float> values, Bf16* to) {
     }
 }
 
+void Staging::upload_bytes(int rows, std::int64_t row_bytes, const decltype(MatrixSource::read)& read, void* to) {
+    const auto piece_rows = static_cast<int>(std::max<std::int64_t>(piece_values / row_bytes, 1));
+    for (int first_row = 0; first_row < rows; first_row += piece_rows) {
+        const int count = std::min(piece_rows, rows - first_row);
+        read(first_row, count, pinned_.part(0, count * row_bytes));
+        stream_.copy(static_cast<std::byte*>(to) + first_row * row_bytes, pinned_.data(), count * row_bytes,
+                     cudaMemcpyHostToDevice);
+        stream_.wait_until_idle();
+    }
+}
+
 void Staging::download(const Bf16* from, std::span<float> values) {
     for (std::int64_t first = 0; first < std::ssize(values); first += piece_values) {
         const std::int64_t count = std::min(piece_values, std::ssize(values) - first);

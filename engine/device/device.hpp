@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,20 @@ constexpr int bytes_per_value(StoredDtype dtype) {
 /// `bfloat16` rounds the inputs of products, and the KV cache, to BF16. `float32` rounds nothing.
 enum class Precision { bfloat16, float32 };
 
+/// The scales of a matrix of E4M3 values: one for each row, or for each square block, row by row.
+struct Fp8Scales {
+    static constexpr int block_side = 128;
+
+    bool are_for_blocks = false;
+    std::vector<float> values;
+};
+
+/// A matrix as an FP8 checkpoint stores it, for a device that has the arithmetic.
+struct Fp8Source {
+    Fp8Scales scales;
+    std::function<void(int first_row, int count, void* out)> read;
+};
+
 /// A row-major matrix that a device reads a few rows at a time, so that no second whole copy ever exists.
 struct MatrixSource {
     int rows = 0;
@@ -28,6 +43,8 @@ struct MatrixSource {
     StoredDtype dtype = StoredDtype::bf16;
     /// Writes `count` rows, from `first_row`, to host memory with no gaps between them.
     std::function<void(int first_row, int count, void* out)> read;
+    /// The same values. A device that takes these also rounds the product's inputs to FP8.
+    std::optional<Fp8Source> fp8;
 };
 
 /// Memory that only its device can read. A buffer holds rows of values with no gaps, in a type of the device's

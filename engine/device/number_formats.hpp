@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -29,6 +31,18 @@ inline float float_from_f16(std::uint16_t bits) {
     // The exponents' biases differ by 112. A product, unlike a sum of exponents, also gets subnormals right.
     return std::bit_cast<float>(sign | magnitude) * 0x1p112F;
 }
+
+/// By their bits: a sign, four of exponent with a bias of 7, and three of fraction. There is no infinity.
+inline constexpr std::array<float, 256> e4m3_values = [] {
+    std::array<float, 256> values{};
+    for (int bits = 0; bits < 128; ++bits) {
+        const int exponent = bits >> 3;
+        const int significand = (bits & 7) + (exponent > 0 ? 8 : 0);
+        values.at(bits) = bits == 127 ? NAN : static_cast<float>(significand << std::max(exponent, 1)) / 1024;
+        values.at(bits + 128) = bits == 127 ? NAN : -values.at(bits);
+    }
+    return values;
+}();
 
 inline float read_value(const std::byte* from, StoredDtype dtype) {
     if (dtype == StoredDtype::f32) {

@@ -66,11 +66,19 @@ public:
                         found.data + ((rows.first + row) * tensor.columns + columns.first) * value_bytes,
                         columns.count * value_bytes);
         }
-        constexpr std::size_t most_resident_bytes = std::size_t{4} << 20;
-        resident_bytes_ += value_bytes * rows.count * tensor.columns;
-        if (resident_bytes_ < most_resident_bytes) return;
-        for (const SafetensorsFile& file : files_) file.release_pages();
-        resident_bytes_ = 0;
+        count_resident(value_bytes * rows.count * tensor.columns);
+    }
+
+    std::optional<Fp8Source> in_fp8(const TensorSpec& tensor, Extent rows, Extent columns) const override {
+        const std::optional<Fp8Matrix>& matrix = found_.at(tensor.name).fp8;
+        if (!matrix || !format_.quantizes_activations) return std::nullopt;
+        std::optional<Fp8Scales> scales = matrix->scales_of(rows, columns);
+        if (!scales) return std::nullopt;
+        return Fp8Source{std::move(*scales), [this, stored = *matrix, rows, columns, row_bytes = tensor.columns](
+                                                 int first_row, int count, void* out) {
+                             stored.copy({rows.first + first_row, count}, columns, static_cast<std::byte*>(out));
+                             count_resident(std::size_t{1} * count * row_bytes);
+                         }};
     }
 
 private:
@@ -79,6 +87,14 @@ private:
         const std::byte* data = nullptr;
         std::optional<Fp8Matrix> fp8;  ///< which is read as `dtype`
     };
+
+    void count_resident(std::size_t bytes) const {
+        constexpr std::size_t most_resident_bytes = std::size_t{4} << 20;
+        resident_bytes_ += bytes;
+        if (resident_bytes_ < most_resident_bytes) return;
+        for (const SafetensorsFile& file : files_) file.release_pages();
+        resident_bytes_ = 0;
+    }
 
     /// Tensors that the config would leave unread, although they would change the result.
     void refuse_contradictions(const std::string& folder, const Model& model) const {

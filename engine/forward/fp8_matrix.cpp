@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 
@@ -13,22 +12,6 @@
 #include "engine/device/number_formats.hpp"
 
 namespace rankcast {
-namespace {
-
-/// A sign, four bits of exponent with a bias of 7, and three of fraction. It has one NaN and no infinity.
-std::array<float, 256> e4m3_values() {
-    std::array<float, 256> values{};
-    for (int bits = 0; bits < 128; ++bits) {
-        const int exponent = bits >> 3;
-        const int significand = (bits & 7) + (exponent > 0 ? 8 : 0);
-        values.at(bits) =
-            bits == 127 ? NAN : std::ldexp(static_cast<float>(significand), std::max(exponent, 1) - 10);
-        values.at(bits + 128) = -values.at(bits);
-    }
-    return values;
-}
-
-}  // namespace
 
 Fp8Matrix::Fp8Matrix(const TensorSpec& spec, const std::byte* values, const SafetensorsFile::Tensor& scales,
                      const Quantization& format, const std::string& place)
@@ -63,17 +46,38 @@ Fp8Matrix::Fp8Matrix(const TensorSpec& spec, const std::byte* values, const Safe
     }
 }
 
+float Fp8Matrix::scale_at(std::int64_t row, int column) const {
+    const std::int64_t block =
+        row / block_rows_ * divide_rounding_up(columns_, block_columns_) + column / block_columns_;
+    return read_value(scales_ + block * bytes_per_value(scale_dtype_), scale_dtype_);
+}
+
 void Fp8Matrix::widen(Extent rows, Extent columns, std::byte* out) const {
-    static const std::array<float, 256> floats = e4m3_values();
-    const std::int64_t row_blocks = divide_rounding_up(columns_, block_columns_);
     for (std::int64_t row = rows.first; row < rows.first + rows.count; ++row) {
         for (int column = columns.first; column < columns.first + columns.count; ++column, out += sizeof(float)) {
-            const std::int64_t block = row / block_rows_ * row_blocks + column / block_columns_;
-            const float value = floats[std::to_integer<std::size_t>(values_[row * columns_ + column])] *
-                                read_value(scales_ + block * bytes_per_value(scale_dtype_), scale_dtype_);
+            const float value =
+                e4m3_values[std::to_integer<std::size_t>(values_[row * columns_ + column])] * scale_at(row, column);
             std::memcpy(out, &value, sizeof value);
         }
     }
+}
+
+void Fp8Matrix::copy(Extent rows, Extent columns, std::byte* out) const {
+    for (std::int64_t row = rows.first; row < rows.first + rows.count; ++row)
+        out = std::copy_n(values_ + row * columns_ + columns.first, columns.count, out);
+}
+
+std::optional<Fp8Scales> Fp8Matrix::scales_of(Extent rows, Extent columns) const {
+    constexpr int side = Fp8Scales::block_side;
+    const auto is_whole_blocks = [](Extent extent) { return extent.first % side == 0 && extent.count % side == 0; };
+    Fp8Scales scales{block_rows_ == side && block_columns_ == side && is_whole_blocks(rows) &&
+                     is_whole_blocks(columns)};
+    if (!scales.are_for_blocks && block_columns_ < columns_) return std::nullopt;
+    for (int row = 0; row < rows.count; row += scales.are_for_blocks ? side : 1) {
+        for (int column = 0; column < columns.count; column += scales.are_for_blocks ? side : columns.count)
+            scales.values.push_back(scale_at(rows.first + row, columns.first + column));
+    }
+    return scales;
 }
 
 }  // namespace rankcast

@@ -14,8 +14,13 @@ public:
 
     /// Writes each value times its scale, in float32.
     void widen(Extent rows, Extent columns, std::byte* out) const;
+    void copy(Extent rows, Extent columns, std::byte* out) const;
+    /// Nothing if the part's scales are neither by rows nor by whole blocks of the usual size.
+    std::optional<Fp8Scales> scales_of(Extent rows, Extent columns) const;
 
 private:
+    float scale_at(std::int64_t row, int column) const;
+
     const std::byte* values_;
     int columns_;
     const std::byte* scales_;

@@ -52,7 +52,7 @@ private:
         LayerWeights layer;
         layer.attention_norm = whole_vector(tensors.attention_norm);
         layer.qkv = device_.load_matrix(
-            stacked({{tensors.qkv[0], queries}, {tensors.qkv[1], keys}, {tensors.qkv[2], keys}}, hidden));
+            projection({{tensors.qkv[0], queries}, {tensors.qkv[1], keys}, {tensors.qkv[2], keys}}, hidden));
         if (!tensors.qkv_biases.empty()) {
             layer.qkv_bias = joined_vectors(
                 {{tensors.qkv_biases[0], queries}, {tensors.qkv_biases[1], keys}, {tensors.qkv_biases[2], keys}});
@@ -61,7 +61,7 @@ private:
             layer.query_norm = whole_vector(tensors.head_norms[0]);
             layer.key_norm = whole_vector(tensors.head_norms[1]);
         }
-        layer.attention_output = device_.load_matrix(stacked({{tensors.attention_output, hidden}}, queries));
+        layer.attention_output = device_.load_matrix(projection({{tensors.attention_output, hidden}}, queries));
         if (tensors.output_bias && place_.tp_position == 0) layer.output_bias = whole_vector(*tensors.output_bias);
         layer.mlp_norm = whole_vector(tensors.mlp_norm);
         if (!tensors.router) {
@@ -83,12 +83,40 @@ private:
 
     ExpertSource mlp_slice(const MlpTensors& tensors, Extent slice) const {
         const Extent hidden{0, model_.hidden};
-        return {stacked({{tensors.gate, slice}}, hidden), stacked({{tensors.up, slice}}, hidden),
-                stacked({{tensors.down, hidden}}, slice)};
+        return {projection({{tensors.gate, slice}}, hidden), projection({{tensors.up, slice}}, hidden),
+                projection({{tensors.down, hidden}}, slice)};
     }
 
     std::shared_ptr<Weight> vocabulary_slice(const TensorSpec& tensor) const {
         return device_.load_matrix(stacked({{tensor, own(shard_.vocabulary)}}, {0, model_.hidden}));
+    }
+
+    /// As `stacked`, and also in FP8 if all the slices are so, with scales of one kind.
+    MatrixSource projection(const std::vector<RowSlice>& slices, Extent columns) const {
+        MatrixSource source = stacked(slices, columns);
+        Fp8Scales scales;
+        std::vector<std::pair<int, decltype(Fp8Source::read)>> parts;
+        for (const RowSlice& slice : slices) {
+            std::optional<Fp8Source> part = store_.in_fp8(slice.tensor, slice.rows, columns);
+            if (!part || (!parts.empty() && part->scales.are_for_blocks != scales.are_for_blocks)) return source;
+            scales.are_for_blocks = part->scales.are_for_blocks;
+            scales.values.insert(scales.values.end(), part->scales.values.begin(), part->scales.values.end());
+            parts.emplace_back(slice.rows.count, std::move(part->read));
+        }
+        source.fp8 = {
+            std::move(scales), [this, parts, columns](int first_row, int count, void* out) {
+                on_progress_();
+                int part_start = 0;
+                for (const auto& [rows, read] : parts) {
+                    const int begin = std::max(first_row, part_start);
+                    const int end = std::min(first_row + count, part_start + rows);
+                    if (begin < end)
+                        read(begin - part_start, end - begin,
+                             static_cast<std::byte*>(out) + std::int64_t{begin - first_row} * columns.count);
+                    part_start += rows;
+                }
+            }};
+        return source;
     }
 
     /// The slices one below the other.

@@ -22,6 +22,12 @@ public:
 
     /// Writes part of a tensor to `out`, with no gaps between its rows, and touches nothing outside that part.
     virtual void read(const TensorSpec& tensor, Extent rows, Extent columns, std::byte* out) const = 0;
+
+    /// That part, if it is stored in FP8 and meant to be multiplied so. It must not outlive the store.
+    virtual std::optional<Fp8Source> in_fp8(const TensorSpec& /*tensor*/, Extent /*rows*/,
+                                            Extent /*columns*/) const {
+        return std::nullopt;
+    }
 };
 
 /// Maps the folder's safetensors files, and refuses them unless they hold all of the model's tensors rightly.

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "tests/engine/cuda/fp8_checkpoint.hpp"
 #include "tests/engine/cuda/runs.hpp"
 #include "tests/support/catch.hpp"
 
@@ -77,6 +78,28 @@ TEST_CASE("two pools move KV, and rows to their experts, by NCCL calls that pass
     CHECK(checked.at("findings").empty());
     runs.shell(R"(tac trace/3.jsonl | sed '0,/"send"/{/"send"/d}' | tac >cut; mv cut trace/3.jsonl)");
     CHECK(runs.shell("rankcast check --trace trace").status == 1);
+}
+
+TEST_CASE("weights stay in FP8 only where the GPU and the checkpoint's method allow it") {
+    const std::string weights_only =
+        R"({"quant_method": "compressed-tensors", "config_groups": {"all": {"targets": ["Linear"], )"
+        R"("weights": {"type": "float", "num_bits": 8, "strategy": "channel"}}}, "ignore": ["lm_head"]})";
+    const auto [method, major, plan] =
+        GENERATE_COPY(table<std::string, int, std::string>({{fp8_by_blocks, 9, "plan FP8 in blocks"},
+                                                            {fp8_by_blocks, 10, ""},
+                                                            {fp8_by_rows, 10, "plan FP8"},
+                                                            {fp8_by_rows, 8, ""},
+                                                            {weights_only, 9, ""}}));
+    CAPTURE(method, major);
+    const auto runs = runs_in_fp8(method);
+    const Finished finished = runs->run(
+        on_gpus + "--prompt-token-ids 1,2 --output-len 2 --max-num-batched-tokens 4 --max-num-seqs 1 --tp 2",
+        fmt::format("DOUBLE_MAJOR={}", major));
+    INFO(finished.output << finished.errors);
+    CHECK(finished.status == 0);
+    CHECK(trimmed(runs->shell("grep FP8 0.notes | sort -u").output) == plan);
+    runs->shell("mkdir trace; mv *.jsonl trace");
+    CHECK(runs->shell("rankcast check --json --trace trace").json().at("verdict") == "ok");
 }
 
 TEST_CASE("experts that the kernels cannot hold are refused") {

@@ -65,6 +65,57 @@ void check_products(int rows, int outputs, int inputs, StoredDtype dtype) {
     CHECK(error_beyond(1, gpu().embed(ids, matrix, 5), reference().embed(ids, matrix, 5)) == 0);
 }
 
+/// A matrix of E4M3 values with scales that differ widely, both as it is stored and widened.
+MatrixSource fp8_matrix_of(int outputs, int inputs, bool has_blocks, unsigned seed) {
+    const int scales_in_row = has_blocks ? inputs / 128 : 1;
+    Values scales = random_values((has_blocks ? outputs / 128 : outputs) * scales_in_row, seed);
+    for (float& scale : scales) scale = std::exp2(std::round(3 * scale) - 14);
+    Values widened = random_values(outputs * inputs, seed + 1);
+    std::vector<std::uint8_t> bits(widened.size());
+    for (int index = 0; index < outputs * inputs; ++index) {
+        const int row = index / inputs;
+        bits[index] = static_cast<std::uint8_t>(std::abs(widened[index]) * 126) + (widened[index] < 0 ? 0x80 : 0);
+        widened[index] =
+            e4m3_values[bits[index]] * scales[has_blocks ? row / 128 * scales_in_row + index % inputs / 128 : row];
+    }
+    MatrixSource matrix = matrix_of(widened, outputs, StoredDtype::f32);
+    matrix.fp8 = {{has_blocks, scales}, [bits, inputs](int first_row, int count, void* out) {
+                      std::copy_n(bits.begin() + first_row * inputs, count * inputs,
+                                  static_cast<std::uint8_t*>(out));
+                  }};
+    return matrix;
+}
+
+/// Each run of `group` values is a power of two times values that E4M3 holds, and has the largest of those. So
+/// narrowing them loses nothing, and a GPU that widens the weights instead gives the same.
+Values narrowable_rows(int count, int group) {
+    Values values = random_values(count, 5);
+    for (int index = 0; index < count; ++index) {
+        const float magnitude = e4m3_values.at(
+            index % group == index / group % group ? 126 : static_cast<int>(std::abs(values[index]) * 126));
+        values[index] = std::ldexp(std::copysign(magnitude, values[index]), index / group % 3 - 10);
+    }
+    return values;
+}
+
+void check_fp8_products(int rows, int outputs, int inputs, bool has_blocks) {
+    CAPTURE(rows, outputs, inputs, has_blocks);
+    prepare_both({rows, 1, 8});
+    Values in = narrowable_rows(rows * inputs, has_blocks ? 128 : inputs);
+    if (rows > 1) std::fill_n(in.begin() + inputs, inputs, 0);
+    const MatrixSource matrix = fp8_matrix_of(outputs, inputs, has_blocks, 1);
+    const MatrixSource up = fp8_matrix_of(outputs, inputs, has_blocks, 3);
+    const Values plain = reference().matmul(in, matrix);
+    // Tensor cores keep fewer bits of a sum in FP8 than float32 has.
+    const float tolerance = 0x1p-7F * largest_difference(plain, Values(plain.size()));
+    CHECK(error_beyond(2, gpu().matmul(in, matrix), plain) < tolerance / 4);
+    const Values bias = random_bf16(outputs, 2);
+    CHECK(error_beyond(2, gpu().matmul(in, matrix, bias), reference().matmul(in, matrix, bias)) < tolerance);
+    const Values gated = reference().gated_matmul(in, matrix, up);
+    CHECK(error_beyond(6, gpu().gated_matmul(in, matrix, up), gated) <
+          0x1p-7F * largest_difference(gated, Values(gated.size())));
+}
+
 /// The GPU also rounds the turned queries and the softmax's weights. The errors that leaves are under half of this.
 constexpr float attention_tolerance = 0.02;
 
@@ -307,7 +358,18 @@ TEST_CASE("decode attention matches the reference, whole or split along the sequ
     check_attention({7, 7, 8, 100}, {201}, {200}, false);
 }
 
+TEST_CASE("products in FP8 match the reference, with scales by rows and by blocks", "[kernels][fp8]") {
+    check_fp8_products(1, 8, 16, false);
+    check_fp8_products(6, 40, 304, false);
+    check_fp8_products(2, 8, 8208, false);
+    check_fp8_products(5, 256, 384, true);
+    check_fp8_products(1, 128, 2176, true);
+    // cuBLASLt cannot take these, so they are widened.
+    check_fp8_products(3, 12, 24, false);
+}
+
 TEST_CASE("the kernels match the reference at the sizes of real models", "[.large-kernels]") {
+    for (const bool has_blocks : {false, true}) check_fp8_products(301, 2048, 4096, has_blocks);
     check_products(1, 6144, 4096, StoredDtype::bf16);
     check_products(300, 4096, 1792, StoredDtype::bf16);
     check_sampling(4, 2, 64'128, 8);

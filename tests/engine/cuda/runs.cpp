@@ -30,7 +30,12 @@ Finished TinyRuns::shell(const std::string& command) const {
 }
 
 Finished TinyRuns::run(const std::string& flags, const std::string& before) const {
-    return shell(before + " rankcast run --model model --load-format dummy --json " + flags);
+    return shell(before + " rankcast run --model model --json --load-format " + load_format_ + " " + flags);
+}
+
+void TinyRuns::use_checkpoint(const std::string& safetensors) {
+    folder_.write("model/model.safetensors", safetensors);
+    load_format_ = "safetensors";
 }
 
 TinyRuns::Agreement TinyRuns::compare_with_cpu(const std::string& load, const std::string& gpu_flags,

@@ -18,6 +18,9 @@ public:
 
     const std::string& folder() const { return folder_.path(); }
 
+    /// In place of dummy weights.
+    void use_checkpoint(const std::string& safetensors);
+
     /// `before` goes in front of the program: variables, or a launcher.
     Finished run(const std::string& flags, const std::string& before = "") const;
     Finished shell(const std::string& command) const;
@@ -36,6 +39,7 @@ public:
 
 private:
     ScratchFolder folder_;
+    std::string load_format_ = "dummy";
 };
 
 }  // namespace rankcast::testing

@@ -27,7 +27,8 @@ add_executable(rankcast_on_doubles)
 target_link_libraries(rankcast_on_doubles PRIVATE rankcast_cli)
 set_target_properties(rankcast_on_doubles PROPERTIES OUTPUT_NAME rankcast)
 
-add_library(cuda_tests OBJECT engine/cuda/kernels_test.cpp engine/cuda/runs.cpp engine/cuda/tokens_test.cpp)
+add_library(cuda_tests OBJECT engine/cuda/kernels_test.cpp engine/cuda/fp8_checkpoint.cpp engine/cuda/runs.cpp
+    engine/cuda/tokens_test.cpp)
 target_link_libraries(cuda_tests PUBLIC rankcast_test_support rankcast_test_rig)
 set_target_properties(cuda_tests PROPERTIES UNITY_BUILD ${RANKCAST_UNITY})
 add_executable(test_cuda engine/cuda/doubles_test.cpp)

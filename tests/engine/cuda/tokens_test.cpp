@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/device/gpu.hpp"
+#include "tests/engine/cuda/fp8_checkpoint.hpp"
 #include "tests/engine/cuda/runs.hpp"
 #include "tests/support/catch.hpp"
 
@@ -16,11 +17,11 @@ const std::string patient = "--watchdog 120 --num-gpu-blocks-override 40 ";
 
 /// The GPU keeps activations in BF16 and the CPU in float32, so logits near 3 differ by a few of BF16's steps. A
 /// token can differ only where two logits are that close.
-void check_agreement(const std::string& name, const TinyRuns::Agreement& agreement) {
+void check_agreement(const std::string& name, const TinyRuns::Agreement& agreement, double most_error = 0.1) {
     fmt::print("{}: {} of {} tokens are the CPU's, and logits differ by at most {:.3f}\n", name,
                agreement.equal_tokens, agreement.tokens, agreement.largest_logit_error);
     CAPTURE(name);
-    CHECK(agreement.largest_logit_error < 0.1);
+    CHECK(agreement.largest_logit_error < most_error);
     CHECK(2 * agreement.equal_tokens > agreement.tokens);
 }
 
@@ -93,6 +94,18 @@ TEST_CASE("two pools give the CPU's tokens", "[pools]") {
                     runs.compare_with_cpu(few, patient + "--prefill-tp 2 --decode-pp 2", nccl_launcher(4)));
     check_agreement("prefill at TP1 and decode at TP2, over MPI",
                     runs.compare_with_cpu(few, "--watchdog 120 --comm mpi --decode-tp 2"));
+}
+
+TEST_CASE("FP8 checkpoints give the tokens that the CPU gives on their widened weights", "[fp8]") {
+    const std::string few =
+        "--num-prompts 4 --input-len 3:20 --output-len 3:5 --max-num-batched-tokens 30 --max-num-seqs 4 ";
+    // The GPU also rounds each input of a product, by up to a sixteenth.
+    constexpr double most_error = 0.2;
+    check_agreement("FP8 by rows and by tensors", runs_in_fp8(fp8_by_rows)->compare_with_cpu(few, patient),
+                    most_error);
+    check_agreement("FP8 by blocks, from prefill at TP2 over NCCL",
+                    runs_in_fp8(fp8_by_blocks)->compare_with_cpu(few, patient + "--prefill-tp 2", nccl_launcher(3)),
+                    most_error);
 }
 
 TEST_CASE("ranks that stage through MPI give the CPU's tokens", "[tokens]") {

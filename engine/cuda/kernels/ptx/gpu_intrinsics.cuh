@@ -36,6 +36,15 @@ __device__ __forceinline__ std::uint32_t pack_pair(float low, float high) {
     return pair;
 }
 
+/// Rounds both to the nearest finite E4M3, in the result's low half. No older GPU is given a kernel that calls it.
+__device__ __forceinline__ std::uint32_t narrow_pair([[maybe_unused]] float low, [[maybe_unused]] float high) {
+    std::uint16_t pair = 0;
+#if __CUDA_ARCH__ >= 890
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+#endif
+    return pair;
+}
+
 __device__ __forceinline__ float fast_exp2(float power) {
     float result;
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(power));

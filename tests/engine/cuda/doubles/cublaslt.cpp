@@ -28,19 +28,25 @@ struct Layout : cublasLtMatrixLayoutOpaque_t {
     std::uint64_t rows;
     std::uint64_t columns;
     std::uint64_t leading_dimension;
+    cudaDataType type;
     std::int32_t batch_count = 1;
     std::uint32_t batch_mode = CUBLASLT_BATCH_MODE_STRIDED;
 
     bool has_batches_of(const Layout& other) const {
         return batch_count == other.batch_count && batch_mode == other.batch_mode;
     }
-    std::size_t bytes() const { return 2 * ((columns - 1) * leading_dimension + rows); }
+    bool is_fp8() const { return type == CUDA_R_8F_E4M3; }
+    std::size_t bytes() const { return (is_fp8() ? 1 : 2) * ((columns - 1) * leading_dimension + rows); }
 };
 
 struct Operation : cublasLtMatmulDescOpaque_t {
     std::int32_t transposes_a = CUBLAS_OP_N;
     std::uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
     const std::uint16_t* bias = nullptr;
+    std::array<std::int32_t, 2> scale_modes{};  ///< of A and B, as are the next
+    std::array<const float*, 2> scales{};
+
+    bool scales_blocks() const { return scale_modes != std::array<std::int32_t, 2>{}; }
 };
 
 struct Preference : cublasLtMatmulPreferenceOpaque_t {
@@ -68,6 +74,41 @@ struct Problem {
         return (transposes ? a.columns : a.rows) == d.rows && (transposes ? a.rows : a.columns) == b.rows &&
                b.columns == d.columns && a.leading_dimension >= a.rows && b.leading_dimension >= b.rows &&
                d.leading_dimension >= d.rows && a.has_batches_of(d) && b.has_batches_of(d) && d.batch_count > 0;
+    }
+
+    /// The manual's conditions on FP8, and on its scales for blocks.
+    bool is_supported() const {
+        if (!a.is_fp8())
+            return !b.is_fp8() && !d.is_fp8() && !operation.scales_blocks() &&
+                   operation.scales == Operation().scales;
+        const int capability = 10 * setting("DOUBLE_MAJOR", 9);
+        if (capability < 89 || !b.is_fp8() || d.is_fp8() || operation.transposes_a != CUBLAS_OP_T) return false;
+        if (a.leading_dimension % 16 != 0 || b.leading_dimension % 16 != 0 || d.leading_dimension % 8 != 0)
+            return false;
+        return !operation.scales_blocks() || (capability == 90 && d.rows % 4 == 0 && d.columns % 4 == 0 &&
+                                              d.batch_mode == CUBLASLT_BATCH_MODE_STRIDED);
+    }
+
+    std::uint64_t inner_blocks() const { return (b.rows + 127) / 128; }
+    std::uint64_t a_scale_stride() const { return (inner_blocks() + 3) / 4 * 4; }
+
+    void solve_in_fp8(const std::uint8_t* a_values, const std::uint8_t* b_values, std::uint16_t* d_values) const {
+        for (std::uint64_t column = 0; column < d.columns; ++column) {
+            for (std::uint64_t row = 0; row < d.rows; ++row) {
+                float sum = 0;
+                for (std::uint64_t block = 0; block < inner_blocks(); ++block) {
+                    float block_sum = 0;
+                    for (std::uint64_t inner = 128 * block; inner < std::min(128 * block + 128, b.rows); ++inner)
+                        block_sum += e4m3_values[a_values[row * a.leading_dimension + inner]] *
+                                     e4m3_values[b_values[column * b.leading_dimension + inner]];
+                    if (operation.scales_blocks())
+                        block_sum *= operation.scales[0][row / 128 * a_scale_stride() + block] *
+                                     operation.scales[1][block * d.columns + column];
+                    sum += block_sum;
+                }
+                d_values[column * d.leading_dimension + row] = bf16_from_float(sum);
+            }
+        }
     }
 
     void solve(const std::uint16_t* a_values, const std::uint16_t* b_values, std::uint16_t* d_values) const {
@@ -107,6 +148,21 @@ void require_matrices(const Problem& problem, const void* a, const void* b, cons
     require(is_gpu_memory(a, problem.a.bytes()) && is_gpu_memory(b, problem.b.bytes()) &&
                 is_gpu_memory(d, problem.d.bytes()),
             "each matrix, with its leading dimension, lies inside its buffer");
+}
+
+void require_fp8_scales(const Problem& problem) {
+    const Operation& operation = problem.operation;
+    require(operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT, "this double adds no bias in FP8");
+    if (!operation.scales_blocks())
+        return require(operation.scales == Operation().scales, "this double has no scales for whole tensors");
+    require(operation.scale_modes == std::array<std::int32_t, 2>{CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F,
+                                                                 CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F},
+            "this double scales A by squares and B by vectors");
+    require(is_aligned(operation.scales[0], 16) && is_aligned(operation.scales[1], 16),
+            "scales are aligned to 16 bytes");
+    require(is_gpu_memory(operation.scales[0], 4 * problem.a_scale_stride() * ((problem.d.rows + 127) / 128)) &&
+                is_gpu_memory(operation.scales[1], 4 * problem.inner_blocks() * problem.d.columns),
+            "there is a scale for each block, with A's padded to fours");
 }
 
 /// The arrays are read when the product runs, and not when it is queued.
@@ -154,10 +210,10 @@ cublasStatus_t cublasLtDestroy(cublasLtHandle_t library) {
 
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDataType type, std::uint64_t rows,
                                           std::uint64_t columns, std::int64_t leading_dimension) {
-    if (type != CUDA_R_16BF) return CUBLAS_STATUS_NOT_SUPPORTED;
+    if (type != CUDA_R_16BF && type != CUDA_R_8F_E4M3) return CUBLAS_STATUS_NOT_SUPPORTED;
     if (is_planted("long-leading-dimension")) ++leading_dimension;
     if (is_planted("short-leading-dimension")) --leading_dimension;
-    *layout = new Layout{{}, rows, columns, static_cast<std::uint64_t>(leading_dimension)};
+    *layout = new Layout{{}, rows, columns, static_cast<std::uint64_t>(leading_dimension), type};
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -190,6 +246,10 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t description,
     if (attribute == CUBLASLT_MATMUL_DESC_TRANSA) return assign(operation.transposes_a, value, bytes);
     if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE) return assign(operation.epilogue, value, bytes);
     if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER) return assign(operation.bias, value, bytes);
+    if (attribute == CUBLASLT_MATMUL_DESC_A_SCALE_MODE) return assign(operation.scale_modes[0], value, bytes);
+    if (attribute == CUBLASLT_MATMUL_DESC_B_SCALE_MODE) return assign(operation.scale_modes[1], value, bytes);
+    if (attribute == CUBLASLT_MATMUL_DESC_A_SCALE_POINTER) return assign(operation.scales[0], value, bytes);
+    if (attribute == CUBLASLT_MATMUL_DESC_B_SCALE_POINTER) return assign(operation.scales[1], value, bytes);
     return CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
@@ -231,9 +291,10 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t library, cublasLt
                                               cublasLtMatmulHeuristicResult_t results[], int* count) {
     const Problem problem(operation, a, b, d);
     if (!problem.is_valid() || wanted < 1) return CUBLAS_STATUS_INVALID_VALUE;
+    if (!problem.is_supported()) return CUBLAS_STATUS_NOT_SUPPORTED;
     require(problem.d.columns > 1 || problem.d.batch_count > 1 || !has_queued_work(),
             "planning, which may block, begins on an idle GPU");
-    note("plan");
+    note(!problem.a.is_fp8() ? "plan" : problem.operation.scales_blocks() ? "plan FP8 in blocks" : "plan FP8");
     const std::uint64_t workspace_bytes = static_cast<Preference*>(preference)->workspace_bytes;
     const std::uint64_t alignment = std::ranges::max(static_cast<Preference*>(preference)->alignments);
     results[0] = {{{std::bit_width(problem.d.columns) / 2, workspace_bytes, alignment}},
@@ -261,6 +322,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t library, cublasLtMatmulDesc_t ope
     const std::uint64_t alignment = algorithm->data[2];
     const bool has_arrays = problem.d.batch_mode == CUBLASLT_BATCH_MODE_POINTER_ARRAY;
     require(has_arrays || problem.d.batch_count == 1, "this double has no strided batches");
+    if (problem.a.is_fp8()) require_fp8_scales(problem);
     if (!has_arrays) require_matrices(problem, a, b, d, alignment);
     require(problem.operation.epilogue != CUBLASLT_EPILOGUE_BIAS ||
                 is_gpu_memory(problem.operation.bias, 2 * problem.d.rows),
@@ -272,6 +334,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t library, cublasLtMatmulDesc_t ope
     const cudaError_t status = enqueue(stream, [=] {
         if (has_arrays) {
             solve_batch(problem, a, b, d, alignment);
+        } else if (problem.a.is_fp8()) {
+            problem.solve_in_fp8(static_cast<const std::uint8_t*>(a), static_cast<const std::uint8_t*>(b),
+                                 static_cast<std::uint16_t*>(d));
         } else {
             problem.solve(static_cast<const std::uint16_t*>(a), static_cast<const std::uint16_t*>(b),
                           static_cast<std::uint16_t*>(d));

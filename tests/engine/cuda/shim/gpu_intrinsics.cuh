@@ -84,6 +84,17 @@ inline std::uint32_t pack_pair(float low, float high) {
     return bf16_from_float(low) | std::uint32_t{bf16_from_float(high)} << 16;
 }
 
+inline std::uint32_t narrow_pair(float low, float high) {
+    const auto narrow = [](float value) -> std::uint32_t {
+        if (std::isnan(value)) return 0x7f;
+        const float magnitude = std::min(std::abs(value), 448.0F);
+        const int exponent = std::ilogb(std::max(magnitude, 0x1p-6F));
+        const auto steps = static_cast<int>(std::nearbyint(std::ldexp(magnitude, 3 - exponent)));
+        return (std::signbit(value) ? 0x80 : 0) + 8 * (exponent + 6) + steps;
+    };
+    return narrow(low) | narrow(high) << 8;
+}
+
 template <class Storage>
 Storage& shared_memory() {
     return *static_cast<Storage*>(shared_bytes(sizeof(Storage), false));
