@@ -36,10 +36,9 @@ constexpr std::array<CommandHelp, command_names.size()> command_helps{
       "Describe the server with --topology and --launch; nccl-tests logs that name their GPUs need no flags. The\n"
       "flags of the load are for what a result does not say. --backend times this host.\n"},
      {"", "sets predictions beside real runs on this host, or beside a table of measurements",
-      "With --backend it runs three short loads on every layout of up to four ranks, with the shape of "
-      "SmolLM2-135M, or\n"
-      "on GPUs of Llama-3.1-8B. A load of your own needs --num-prompts. --topology and --gpu describe this host's "
-      "GPUs.\n"
+      "With --backend it runs three short loads on layouts of up to four ranks, with pools and with experts. The\n"
+      "models are a small MoE and the shape of SmolLM2-135M, or on GPUs of Llama-3.1-8B.\n"
+      "A load of your own needs --num-prompts. --topology and --gpu describe this host's GPUs.\n"
       "It calibrates first, unless --profile is given.\n"},
      {" [TOPOLOGY]", "shows how a topology was understood, and converts it to our YAML",
       "Without a topology, it describes this machine.\n"},

@@ -9,7 +9,7 @@
 
 namespace rankcast {
 
-/// A Llama that nobody trained, to be run on dummy weights.
+/// A Llama, or with experts a Mixtral, that nobody trained, to be run on dummy weights.
 struct SyntheticShape {
     int layers;
     int hidden;
@@ -18,13 +18,19 @@ struct SyntheticShape {
     int head_size;
     int mlp_width;
     int vocabulary;
+    int experts = 0;
+    int experts_per_token = 0;
 
     std::string config_json() const {
+        const std::string family =
+            experts == 0 ? R"("llama")"
+                         : fmt::format(R"("mixtral", "num_local_experts": {}, "num_experts_per_tok": {})", experts,
+                                       experts_per_token);
         return fmt::format(
-            R"({{"model_type": "llama", "num_hidden_layers": {}, "hidden_size": {}, "num_attention_heads": {}, )"
+            R"({{"model_type": {}, "num_hidden_layers": {}, "hidden_size": {}, "num_attention_heads": {}, )"
             R"("num_key_value_heads": {}, "head_dim": {}, "intermediate_size": {}, "vocab_size": {}, )"
             R"("tie_word_embeddings": true, "max_position_embeddings": 4096}})",
-            layers, hidden, heads, kv_heads, head_size, mlp_width, vocabulary);
+            family, layers, hidden, heads, kv_heads, head_size, mlp_width, vocabulary);
     }
 
     Config config() const { return Config::parse(config_json(), "a synthetic model"); }
@@ -39,6 +45,10 @@ inline constexpr std::array<SyntheticShape, 3> cpu_timed_shapes{
 inline constexpr std::array<SyntheticShape, 3> gpu_timed_shapes{{{16, 1792, 14, 2, 128, 5120, 48'000},
                                                                  {6, 3072, 48, 8, 64, 9216, 96'000},
                                                                  {3, 5632, 44, 11, 128, 15360, 96'000}}};
+
+/// What `validate` runs when it is given no model, since every published mixture takes minutes to make or to load.
+inline constexpr SyntheticShape cpu_validated_mixture{8, 768, 12, 4, 64, 512, 16'000, 16, 4};
+inline constexpr SyntheticShape gpu_validated_mixture{8, 2048, 32, 4, 128, 768, 64'000, 64, 8};
 
 /// Small enough to start at once, under any layout up to TP4 x PP4.
 inline constexpr SyntheticShape tiny_shape{4, 64, 8, 4, 8, 128, 256};

@@ -57,15 +57,24 @@ std::vector<Comparison> worst_first(std::vector<Comparison> rows) {
     return rows;
 }
 
+/// As short as a cell needs it: TP 2 x DP 2 with EP.
+std::string layout_cell(const Layout& layout, const std::optional<Layout>& prefill) {
+    if (prefill) return fmt::format("prefill {}, decode {}", layout_cell(*prefill, {}), layout_cell(layout, {}));
+    std::string text = fmt::format("TP {}", layout.tp);
+    if (layout.pp > 1) text += fmt::format(" x PP {}", layout.pp);
+    if (layout.dp > 1) text += fmt::format(" x DP {}", layout.dp);
+    return text + (layout.expert_parallel ? " with EP" : layout.is_coupled() ? " with DP attention" : "");
+}
+
 Table comparison_rows(const Validation& validation, const std::vector<Comparison>& shown) {
-    std::vector<TextRow> rows{{validation.scores ? "row" : "load", "TP", "PP", "figure", "predicted", "measured",
+    std::vector<TextRow> rows{{validation.scores ? "row" : "load", "layout", "figure", "predicted", "measured",
                                "error", shown.front().spread ? "spread" : ""}};
     for (const Comparison& row : shown) {
-        rows.push_back({row.name, std::to_string(row.layout.tp), std::to_string(row.layout.pp), row.metric,
+        rows.push_back({row.name, layout_cell(row.layout, row.prefill), row.metric,
                         row.predicted ? rounded(*row.predicted) : "none", rounded(row.measured),
                         fmt::format("{:+.1f}%", 100 * row.error()), row.spread ? percent(*row.spread) : ""});
     }
-    return {"lrrlrrrr", rows};
+    return {"lllrrrr", rows};
 }
 
 std::string comparisons_text(const Validation& validation) {
@@ -81,17 +90,16 @@ std::string comparisons_text(const Validation& validation) {
 constexpr const char* phases_title = "The error in each run's duration, by phase";
 
 Table phases_rows(const Validation& validation) {
-    std::vector<TextRow> rows{{"load", "TP", "PP"}};
+    std::vector<TextRow> rows{{"load", "layout"}};
     rows.front().insert(rows.front().end(), phase_names.begin(), phase_names.end());
     for (const PhaseComparison& trial : validation.phases) {
-        TextRow& row = rows.emplace_back(
-            TextRow{trial.name, std::to_string(trial.layout.tp), std::to_string(trial.layout.pp)});
+        TextRow& row = rows.emplace_back(TextRow{trial.name, layout_cell(trial.layout, trial.prefill)});
         const double duration_s = std::accumulate(trial.measured.begin(), trial.measured.end(), 0.0);
         for (std::size_t phase = 0; phase < phase_names.size(); ++phase)
             row.push_back(
                 fmt::format("{:+.1f}%", 100 * (trial.predicted[phase] - trial.measured[phase]) / duration_s));
     }
-    return {"lrrrrrrr", rows};
+    return {"llrrrrr", rows};
 }
 
 Table hangs_rows(const Validation& validation) {
@@ -111,22 +119,19 @@ std::pair<std::string, std::string> quantity_of(const std::string& metric) {
 }
 
 /// A chart for each unit, so that its axes have one.
-Section agreement_section(const Json& result) {
+Section agreement_section(const std::vector<Comparison>& rows) {
     constexpr std::size_t most_points = 1000;
-    const Json& rows = result["rows"];
     const std::size_t stride = divide_rounding_up(rows.size(), most_points);
     Json charts = Json::object();
     for (std::size_t index = 0; index < rows.size(); index += stride) {
-        const Json& row = rows[index];
-        if (row["predicted"].is_null() || row["predicted"] == 0) continue;
-        const std::string metric = row["metric"];
-        const auto [title, unit] = quantity_of(metric);
+        const Comparison& row = rows[index];
+        if (row.predicted.value_or(0) == 0) continue;
+        const auto [title, unit] = quantity_of(row.metric);
         if (!charts.contains(title)) charts[title] = {{"kind", "agreement"}, {"title", title}, {"unit", unit}};
-        charts[title]["series"][metric].push_back(
-            {{"x", row["measured"]},
-             {"y", row["predicted"]},
-             {"note", fmt::format("{}, TP {} x PP {}", row["name"].get<std::string>(), row["tp"].get<int>(),
-                                  row["pp"].get<int>())}});
+        charts[title]["series"][row.metric].push_back(
+            {{"x", row.measured},
+             {"y", or_null(row.predicted)},
+             {"note", row.name + ", " + layout_cell(row.layout, row.prefill)}});
     }
     if (charts.empty()) return {};
     Section section{
@@ -171,7 +176,7 @@ std::string as_json(const Validation& validation) {
               {"rows", Json::array()}};
     for (const Comparison& row : validation.rows) {
         Json& entry = json["rows"].emplace_back(Json{{"name", row.name}});
-        add_layout(entry, row.layout);
+        add_layouts(entry, row.layout, row.prefill);
         entry.update({{"metric", row.metric},
                       {"predicted", or_null(row.predicted)},
                       {"measured", row.measured},
@@ -180,7 +185,7 @@ std::string as_json(const Validation& validation) {
     }
     for (const PhaseComparison& trial : validation.phases) {
         Json& entry = json["phases"].emplace_back(Json{{"name", trial.name}});
-        add_layout(entry, trial.layout);
+        add_layouts(entry, trial.layout, trial.prefill);
         for (std::size_t phase = 0; phase < phase_names.size(); ++phase) {
             entry["predicted_s"][std::string(phase_names[phase])] = trial.predicted[phase];
             entry["measured_s"][std::string(phase_names[phase])] = trial.measured[phase];
@@ -230,7 +235,7 @@ std::string as_page(const Validation& validation) {
                         {with_commas(band.rows), "figures compared"}};
         const bool is_long = validation.rows.size() > most_page_rows;
         page.sections = {
-            agreement_section(Json::parse(as_json(validation))),
+            agreement_section(validation.rows),
             {.id = "figures",
              .title = is_long ? "The figures, worst first" : "The figures",
              .tables = {comparison_rows(validation, is_long ? worst_first(validation.rows) : validation.rows)}}};

@@ -36,7 +36,7 @@ RunResult run_trial(const Trial& trial, bool may_hang, const ThisHost& host) {
             settings.with(setting::threads, 1).with(setting::watchdog, host.backend == Backend::cpu ? 2 : 10);
         settings.set(setting::trace_output, {path_from(folder.path(), "trace.jsonl")});
     }
-    if (trial.layout.gpus() > host.most_ranks) settings.set(setting::comm, {"mpi"});
+    if (trial.layout.ranks() > host.most_ranks) settings.set(setting::comm, {"mpi"});
     const Job job = engine_job(settings);
     if (has_error(job.findings)) return {Verdict::fails, job.findings};
     RunResult result = start_job(job, settings);
@@ -104,7 +104,8 @@ int ThisHost::timed_ranks() const {
 
 Hardware ThisHost::hardware(const ActivityLog& log) const {
     return {cluster.value(), [*this] { return time_this_host(backend, timed_ranks(), threads); },
-            [*this](const Trial& trial, bool may_hang) { return run_trial(trial, may_hang, *this); }, log};
+            [*this](const Trial& trial, bool may_hang) { return run_trial(trial, may_hang, *this); }, log,
+            [*this](const Trial& trial) { return model_of(trial); }};
 }
 
 Model ThisHost::model_of(const Trial& trial) const {

@@ -7,7 +7,7 @@
 namespace rankcast {
 
 Settings settings_of(const Trial& trial) {
-    Settings settings;
+    Settings settings = trial.engine_flags;
     const auto add = [&](SettingId setting, const auto& value) {
         settings.set(setting, {fmt::format("{}", value), "--" + row_of(setting).name});
     };
@@ -15,9 +15,17 @@ Settings settings_of(const Trial& trial) {
     settings.set(setting::model, trial.model);
     add(setting::engine, "reference");
     add(setting::load_format, trial.has_dummy_weights ? "dummy" : "auto");
-    add(setting::tp, trial.layout.tp);
-    add(setting::pp, trial.layout.pp);
-    add(setting::dp, trial.layout.dp);
+    const auto add_layout = [&](const Layout& layout, SettingId SettingRow::*form) {
+        const auto in_pool = [&](SettingId setting) { return row_of(setting).*form; };
+        add(in_pool(setting::tp), layout.tp);
+        add(in_pool(setting::pp), layout.pp);
+        add(in_pool(setting::dp), layout.dp);
+        add(in_pool(setting::enable_expert_parallel), layout.expert_parallel);
+        add(in_pool(setting::couple_replicas), layout.couples_replicas);
+    };
+    if (trial.layout.prefill) add_layout(*trial.layout.prefill, &SettingRow::prefill_form);
+    add_layout(trial.layout.main, trial.layout.prefill ? &SettingRow::decode_form : &SettingRow::id);
+    if (trial.layout.exchanges_all_to_all) add(setting::expert_exchange, "all-to-all");
     const LoadSpec& load = trial.load;
     if (load.log_path) add(setting::requests, *load.log_path);
     if (load.log_columns) add(setting::columns, load.log_columns->text);
@@ -26,7 +34,8 @@ Settings settings_of(const Trial& trial) {
     if (load.count) add(setting::num_prompts, *load.count);
     if (load.requests_per_s) add(setting::request_rate, *load.requests_per_s);
     if (load.max_concurrency) add(setting::max_concurrency, *load.max_concurrency);
-    if (trial.token_budget) add(setting::max_num_batched_tokens, *trial.token_budget);
+    if (trial.token_budget && !settings.has(setting::max_num_batched_tokens))
+        add(setting::max_num_batched_tokens, *trial.token_budget);
     add(setting::seed, load.seed);
     const WorkerRules& launch = trial.launch;
     if (!launch.worker_ranks.empty())
@@ -36,14 +45,25 @@ Settings settings_of(const Trial& trial) {
     return settings;
 }
 
-std::vector<Layout> layouts_to_try(const Model& model, int most_ranks) {
-    std::vector<Layout> layouts;
+std::vector<TrialLayout> layouts_to_try(const Model& model, int most_ranks) {
+    std::vector<TrialLayout> layouts;
     for (int ranks = 1; ranks <= most_ranks; ranks *= 2) {
         for (int tp = ranks; tp >= 1; tp /= 2) {
             if (split_faults(model, {tp}).empty() && ranks / tp <= model.layers)
-                layouts.push_back({tp, ranks / tp});
+                layouts.push_back({{tp, ranks / tp}});
         }
     }
+    if (most_ranks >= 2) layouts.push_back({.prefill = Layout()});
+    return layouts;
+}
+
+std::vector<TrialLayout> expert_layouts_to_try(const Model& model, int most_ranks) {
+    if (model.experts < 2 || most_ranks < 2) return {};
+    const Layout under_tp{.tp = most_ranks, .expert_parallel = true};
+    const Layout under_dp{.dp = most_ranks, .expert_parallel = true};
+    std::vector<TrialLayout> layouts{{under_tp}, {under_dp}, {.main = under_dp, .exchanges_all_to_all = true}};
+    std::erase_if(layouts,
+                  [&](const TrialLayout& layout) { return !split_faults(model, layout.main.split()).empty(); });
     return layouts;
 }
 
@@ -69,7 +89,7 @@ std::vector<Trial> usual_loads(Backend backend) {
 std::vector<Trial> hang_trials(const std::string& config_path) {
     const auto trial = [&](const char* name, const WorkerRules& launch) {
         return Trial{
-            name,  {config_path}, true, {2, 2}, {.input_tokens = {5, 5}, .output_tokens = {3, 3}, .count = 2},
+            name,  {config_path}, true, {{2, 2}}, {.input_tokens = {5, 5}, .output_tokens = {3, 3}, .count = 2},
             launch};
     };
     const std::vector<int> renumbered{0, 1, 3, 2};

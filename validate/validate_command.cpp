@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/temporary_folder.hpp"
 #include "base/text.hpp"
 #include "deployment/load_settings.hpp"
 #include "deployment/model_origin.hpp"
 #include "deployment/read_setup.hpp"
+#include "models/synthetic.hpp"
 #include "validate/commands.hpp"
 #include "validate/endpoint/endpoint_commands.hpp"
 #include "validate/this_host.hpp"
@@ -20,14 +23,42 @@ bool has_any_of(const Settings& settings, std::string_view section) {
     });
 }
 
-std::vector<Layout> read_layouts(const Settings& settings, const Model& model, const ThisHost& host) {
-    if (!has_any_of(settings, setting::section::layout)) return layouts_to_try(model, host.timed_ranks());
-    const Layout layout = read_layout(settings);
-    if (layout.gpus() <= host.most_ranks) return {layout};
+std::optional<TrialLayout> given_layout(const Settings& settings, const ThisHost& host) {
+    if (!has_any_of(settings, setting::section::layout) && !settings.has_pools()) return std::nullopt;
+    TrialLayout layout{read_layout(settings.of_pool(PoolRole::decode))};
+    if (settings.has_pools()) layout.prefill = read_layout(settings.of_pool(PoolRole::prefill));
+    if (layout.ranks() <= host.most_ranks) return layout;
     throw InputError("validate",
-                     fmt::format("the layout has {}, and this host has room for {}", counted(layout.gpus(), "rank"),
-                                 host.most_ranks),
+                     fmt::format("the layout has {}, and this host has room for {}",
+                                 counted(layout.ranks(), "rank"), host.most_ranks),
                      "choose a smaller layout, since ranks that share a core or a GPU cannot be timed");
+}
+
+/// Those that both the engine and its prediction follow. Any other flag about a server is refused.
+Settings read_engine_flags(const Settings& settings) {
+    namespace section = setting::section;
+    const std::vector<SettingId> of_this_host{setting::config, setting::model, setting::topology, setting::gpu,
+                                              setting::profile};
+    Settings flags;
+    for (const SettingRow& row : setting_rows()) {
+        const auto is_in = [&](std::initializer_list<std::string_view> sections) {
+            return std::ranges::count(sections, row.info.section) > 0;
+        };
+        if (!settings.has(row.id) || is_in({section::load, section::execution, section::output}) ||
+            std::ranges::count(of_this_host, row.id) > 0)
+            continue;
+        const SettingId shared = row.shared_form.value_or(row.id);
+        const bool is_followed = row.info.commands.contains(Command::run) && shared != setting::engine &&
+                                 shared != setting::engine_version &&
+                                 is_in({section::layout, section::engine, section::experts, section::memory});
+        if (is_followed) {
+            for (const Field& text : settings.all_written(row.id)) flags.set(row.id, text);
+        } else if (settings.is_on_command_line(row.id)) {
+            settings.refuse(row.id, "the trials of rankcast's own engine do not take this",
+                            "leave it out, or measure a running server with --endpoint");
+        }
+    }
+    return flags;
 }
 
 LoadSpec given_load(const Settings& settings) {
@@ -41,28 +72,61 @@ std::vector<Trial> read_loads(const Settings& settings, Backend backend) {
     return {{.name = "as given", .load = given_load(settings)}};
 }
 
+/// Each of `loads` under each of `layouts`.
+void add_trials(const std::vector<Trial>& loads, const std::vector<TrialLayout>& layouts,
+                std::vector<Trial>& trials) {
+    for (const TrialLayout& layout : layouts) {
+        for (Trial trial : loads) {
+            trial.layout = layout;
+            if (layout.exchanges_all_to_all) trial.name += ", all-to-all";
+            trials.push_back(std::move(trial));
+        }
+    }
+}
+
+/// On one rank, and under expert parallelism. Its config is written into `folder`.
+void add_mixture_trials(std::vector<Trial> loads, const ThisHost& host, const TemporaryFolder& folder,
+                        std::vector<Trial>& trials) {
+    const std::string config_path = path_from(folder.path(), "mixture.json");
+    write_text_file(config_path,
+                    (host.backend == Backend::cpu ? cpu_validated_mixture : gpu_validated_mixture).config_json());
+    for (Trial& trial : loads) {
+        trial.name += ", MoE";
+        trial.model = {config_path};
+        trial.has_dummy_weights = true;
+    }
+    add_trials(loads, {TrialLayout()}, trials);
+    add_trials(loads, expert_layouts_to_try(host.model_of(loads.front()), host.timed_ranks()), trials);
+}
+
 Validation validate_this_host(const Settings& settings, const ActivityLog& log) {
     const ThisHost host(settings);
     const std::vector<Profile> profiles = read_profiles(settings);
     if (settings.has(setting::output_file) && !profiles.empty())
         settings.refuse(setting::output_file, "with --profile, nothing is calibrated", "leave out one of the two");
+    const Settings engine_flags = read_engine_flags(settings);
     std::vector<Trial> loads = read_loads(settings, host.backend);
     const char* usual_model =
         host.backend == Backend::cpu ? "HuggingFaceTB/SmolLM2-135M-Instruct" : "meta-llama/Llama-3.1-8B-Instruct";
     for (Trial& trial : loads) {
+        trial.engine_flags = engine_flags;
         trial.load.seed = settings[setting::seed];
         trial.model = settings.find(setting::model).value_or(Field{usual_model, "--model"});
         trial.has_dummy_weights = settings.has(setting::load_format)
                                       ? settings[setting::load_format] == LoadFormat::dummy
                                       : !settings.has(setting::model);
     }
-    const Model model = host.model_of(loads.front());
+    const TemporaryFolder folder;
     std::vector<Trial> trials;
-    for (const Layout& layout : read_layouts(settings, model, host)) {
-        for (Trial& trial : loads) trial.layout = layout;
-        append(trials, loads);
+    if (const std::optional<TrialLayout> layout = given_layout(settings, host)) {
+        add_trials(loads, {*layout}, trials);
+    } else {
+        const Model model = host.model_of(loads.front());
+        add_trials(loads, layouts_to_try(model, host.timed_ranks()), trials);
+        add_trials(loads, expert_layouts_to_try(model, host.timed_ranks()), trials);
+        if (!settings.has(setting::model)) add_mixture_trials(loads, host, folder, trials);
     }
-    Validation validation = validate_on(host.hardware(log), model, trials, profiles, host.rounds);
+    Validation validation = validate_on(host.hardware(log), trials, profiles, host.rounds);
     if (validation.calibration) append(validation.calibration->assumptions, host.assumptions);
     if (validation.calibration && settings.has(setting::output_file)) {
         judge_fits(*validation.calibration, SampleSource::this_host);

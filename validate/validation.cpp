@@ -8,7 +8,7 @@
 #include "base/statistics.hpp"
 #include "base/temporary_folder.hpp"
 #include "check/check.hpp"
-#include "deployment/read_setup.hpp"
+#include "deployment/resolve.hpp"
 #include "models/load.hpp"
 #include "models/synthetic.hpp"
 #include "sim/cost/deployment_cost.hpp"
@@ -26,14 +26,20 @@ Load load_of(const Trial& trial) {
 
 Deployment deployment_of(const Trial& trial, const Model& model, const Cluster& cluster,
                          const std::vector<Profile>& profiles) {
-    Remarks unused;
     // Our engine has no all-reduce of its own.
-    Setup setup =
-        setup_on(settings_of(trial).with(setting::disable_custom_all_reduce, {"true"}), model, cluster, unused);
-    for (const Profile& profile : profiles)
-        profile.apply_to(setup.cluster, setup.curves, setup.engine, unused.assumptions);
-    return deploy(std::make_shared<const Setup>(std::move(setup)), trial.layout,
-                  load_of(trial).longest_request_tokens());
+    const Settings settings = settings_of(trial).with(setting::disable_custom_all_reduce, {"true"});
+    const auto pool_of = [&](const Settings& own, const Layout& layout) {
+        Remarks unused;
+        Setup setup = setup_on(own, model, cluster, unused);
+        for (const Profile& profile : profiles)
+            profile.apply_to(setup.cluster, setup.curves, setup.engine, unused.assumptions);
+        return Pool{std::move(setup), layout};
+    };
+    const Load load = load_of(trial);
+    if (!trial.layout.prefill) return deploy({pool_of(settings, trial.layout.main)}, &load);
+    return deploy({pool_of(settings.of_pool(PoolRole::decode), trial.layout.main),
+                   pool_of(settings.of_pool(PoolRole::prefill), *trial.layout.prefill)},
+                  &load);
 }
 
 double& seconds_in(PhaseSeconds& phases, Phase phase) {
@@ -45,9 +51,10 @@ void fill_with_waiting(PhaseSeconds& phases, double duration_s) {
         std::max(0.0, duration_s - std::accumulate(phases.begin(), phases.end(), 0.0));
 }
 
-PhaseSeconds predicted_phases(const Deployment& deployment, const Figures& figures) {
+/// Adds `share` of what the pool's mean rank computes.
+void add_kernels(const Deployment& deployment, const std::vector<BatchKind>& batch_mix, double share,
+                 PhaseSeconds& phases) {
     const DeploymentCost costs(deployment);
-    PhaseSeconds phases{};
     for (int stage = 0; stage < deployment.layout.pp; ++stage) {
         const Stage& contents = deployment.assignment.stages[stage];
         const int heads = contents.has_output_head ? 1 : 0;
@@ -60,12 +67,20 @@ PhaseSeconds predicted_phases(const Deployment& deployment, const Figures& figur
                                             {Kernel::logits, heads},
                                             {Kernel::sample, heads}}) {
             if (times == 0) continue;
-            for (const BatchKind& kind : figures.batch_mix) {
+            for (const BatchKind& kind : batch_mix) {
                 seconds_in(phases, phase_of({.kind = OpKind::compute, .kernel = kernel})) +=
                     costs.stages(0)[stage].by_rank.front()->of(kernel, kind.mean).total_s() * times *
-                    static_cast<double>(kind.steps) / deployment.layout.pp;
+                    static_cast<double>(kind.steps) * share / deployment.layout.pp;
             }
         }
+    }
+}
+
+PhaseSeconds predicted_phases(const Deployment& deployment, const Figures& figures) {
+    PhaseSeconds phases{};
+    for (const Deployment* pool : deployment.pools()) {
+        add_kernels(*pool, pool == &deployment ? figures.batch_mix : figures.prefill_batch_mix,
+                    static_cast<double>(pool->layout.gpus()) / static_cast<double>(deployment.gpus()), phases);
     }
     seconds_in(phases, Phase::collectives) = figures.time.collectives * figures.metrics.duration_s;
     fill_with_waiting(phases, figures.metrics.duration_s);
@@ -98,13 +113,14 @@ void compare(const Trial& trial, const Deployment& deployment, const std::vector
         const double measured = median_of(values);
         if (measured == 0) continue;  // outputs of one token have no TPOT
         const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
-        validation.rows.push_back(
-            {trial.name, trial.layout, metric, figures ? figure_named(figures->metrics, metric) : std::nullopt,
-             measured, runs.size() > 1 ? std::optional((*highest - *lowest) / measured) : std::nullopt});
+        validation.rows.push_back({trial.name, trial.layout.main, metric,
+                                   figures ? figure_named(figures->metrics, metric) : std::nullopt, measured,
+                                   runs.size() > 1 ? std::optional((*highest - *lowest) / measured) : std::nullopt,
+                                   trial.layout.prefill});
     }
     if (figures && deployment.setup->cluster.gpu(0).sheet->vendor == "cpu")
-        validation.phases.push_back(
-            {trial.name, trial.layout, predicted_phases(deployment, *figures), measured_phases(runs)});
+        validation.phases.push_back({trial.name, trial.layout.main, predicted_phases(deployment, *figures),
+                                     measured_phases(runs), trial.layout.prefill});
 }
 
 void confirm_hangs(const Hardware& hardware, Validation& validation) {
@@ -113,7 +129,7 @@ void confirm_hangs(const Hardware& hardware, Validation& validation) {
     write_text_file(config_path, tiny_shape.config_json());
     for (const Trial& trial : hang_trials(config_path)) {
         // The host may have fewer GPUs than these have ranks, which then share them.
-        const Cluster cluster = load_cluster({{fmt::format("{}xCPU", trial.layout.gpus())}}).cluster;
+        const Cluster cluster = load_cluster({{fmt::format("{}xCPU", trial.layout.ranks())}}).cluster;
         const Verdict predicted =
             check_deployment(deployment_of(trial, load_model(trial.model), cluster, {}), {}).exploration.verdict;
         const RunResult run = hardware.run(trial, true);
@@ -169,9 +185,11 @@ std::optional<Calibration> calibrate_on(const Hardware& hardware, int rounds) {
     return calibrate_on(timings, hardware.cluster);
 }
 
-Validation validate_on(const Hardware& hardware, const Model& model, const std::vector<Trial>& trials,
+Validation validate_on(const Hardware& hardware, const std::vector<Trial>& trials,
                        const std::vector<Profile>& profiles, int rounds) {
+    std::vector<Model> models;
     for (const Trial& trial : trials) {
+        const Model& model = models.emplace_back(hardware.model_of(trial));
         const Deployment deployment = deployment_of(trial, model, hardware.cluster, profiles);
         if (!deployment.starts()) return {Verdict::fails, deployment.findings};
     }
@@ -197,7 +215,7 @@ Validation validate_on(const Hardware& hardware, const Model& model, const std::
         applied.emplace_back(Yaml::parse(write_profile(made), "the calibration"));
     }
     for (std::size_t index = 0; index < trials.size(); ++index)
-        compare(trials[index], deployment_of(trials[index], model, hardware.cluster, applied), runs[index],
+        compare(trials[index], deployment_of(trials[index], models[index], hardware.cluster, applied), runs[index],
                 validation);
     warn_of_noise(validation);
     hardware.tell("Confirming hangs");

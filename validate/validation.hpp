@@ -21,6 +21,7 @@ struct Comparison {
     std::optional<double> predicted;
     double measured = 0;
     std::optional<double> spread;  ///< the range of the rounds, over their median
+    std::optional<Layout> prefill;
 
     /// Signed, as a fraction. No answer counts as wholly wrong.
     double error() const { return predicted ? *predicted / measured - 1 : 1; }
@@ -32,6 +33,7 @@ struct PhaseComparison {
     Layout layout;
     PhaseSeconds predicted{};
     PhaseSeconds measured{};
+    std::optional<Layout> prefill;
 };
 
 struct HangComparison {
@@ -61,6 +63,7 @@ struct Hardware {
     std::function<std::optional<HardwareTimings>()> time_kernels;
     std::function<RunResult(const Trial& trial, bool may_hang)> run;
     std::function<void(const std::string& activity)> tell;
+    std::function<Model(const Trial& trial)> model_of;  ///< as the engine computes it
 };
 
 /// Nothing if the ranks were lost or interrupted, which `timing_lost_finding` says.
@@ -69,7 +72,7 @@ Finding timing_lost_finding();
 
 /// Calibrates, unless there is a profile, and runs every trial, `rounds` times in turn, so that a machine whose
 /// pace drifts moves both alike. No prediction reads a trial's measurements.
-Validation validate_on(const Hardware& hardware, const Model& model, const std::vector<Trial>& trials,
+Validation validate_on(const Hardware& hardware, const std::vector<Trial>& trials,
                        const std::vector<Profile>& profiles, int rounds);
 
 /// Predicts each row, with the profiles that are for its GPUs.

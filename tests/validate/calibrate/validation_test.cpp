@@ -46,8 +46,9 @@ Validation validate_on_double(Verdict hung) {
     };
     const Trial trial{.name = "one", .load = {.input_tokens = {1, 1}, .output_tokens = {10, 10}, .count = 1}};
     return validate_on(
-        {load_cluster({{"1xCPU"}}).cluster, [] { return ideal_core(1); }, run, [](const std::string&) {}},
-        model_named("HuggingFaceTB/SmolLM2-135M"), {trial}, {}, 3);
+        {load_cluster({{"1xCPU"}}).cluster, [] { return ideal_core(1); }, run, [](const std::string&) {},
+         [](const Trial&) { return model_named("HuggingFaceTB/SmolLM2-135M"); }},
+        {trial}, {}, 3);
 }
 
 }  // namespace
@@ -108,8 +109,14 @@ TEST_CASE("a predicted hang that does not hang fails the validation") {
 }
 
 TEST_CASE("only layouts that the model allows, and that have a core a rank, are tried") {
-    CHECK(layouts_to_try(model_named("HuggingFaceTB/SmolLM2-135M"), 2) == std::vector<Layout>{{1, 1}, {1, 2}});
-    CHECK(layouts_to_try(model_named("Qwen/Qwen3-0.6B"), 3) == std::vector<Layout>{{1, 1}, {2, 1}, {1, 2}});
+    using Layouts = std::vector<TrialLayout>;
+    const TrialLayout pools{.prefill = Layout()};
+    CHECK(layouts_to_try(model_named("HuggingFaceTB/SmolLM2-135M"), 2) == Layouts{{{1, 1}}, {{1, 2}}, pools});
+    CHECK(layouts_to_try(model_named("Qwen/Qwen3-0.6B"), 3) == Layouts{{{1, 1}}, {{2, 1}}, {{1, 2}}, pools});
+    CHECK(layouts_to_try(model_named("Qwen/Qwen3-0.6B"), 1).size() == 1);
+    CHECK(expert_layouts_to_try(model_named("Qwen/Qwen3-0.6B"), 2).empty());
+    CHECK(expert_layouts_to_try(model_named("Qwen/Qwen3-30B-A3B"), 2) ==
+          Layouts{{{2, 1, 1, true}}, {{1, 1, 2, true}}, {{1, 1, 2, true}, {}, true}});
     const Finished refused =
         run_shell(fmt::format("rankcast validate --backend cpu --dp {}", allowed_cores().size() + 1));
     CHECK(refused.status == 2);
@@ -136,6 +143,27 @@ TEST_CASE("validate runs the real engine, and simulate repeats its predictions f
     }
     CHECK(result.at("phases").at(0).at("measured_s").at("attention") > 0);
     for (const json& fit : result.at("fits")) CHECK(fit.at("error_after").is_number());
+}
+
+TEST_CASE("a trial has the pools, the exchange and the limits that were given, and no flag is dropped") {
+    if (allowed_cores().size() < 2) return;
+    const ScratchFolder folder;
+    const std::string profile =
+        folder.write("cpu.yaml", write_profile(calibrate_on({ideal_core(1)}, load_cluster({{"1xCPU"}}).cluster)));
+    const std::string load =
+        "--model examples/tiny-mixture --num-prompts 4 --input-len 30 --output-len 8 --profile " + profile;
+    for (const char* layout : {" --prefill-tp 1 --decode-max-num-seqs 1",
+                               " --dp 2 --enable-expert-parallel --expert-exchange all-to-all"}) {
+        const json row =
+            result_of("validate --backend cpu --rounds 1 --load-format dummy " + load + layout).at("rows").at(0);
+        const json simulated = result_of("simulate --topology 2xCPU --engine reference " + load + layout);
+        CHECK(row.at("predicted") == simulated.at("output_throughput"));
+        CHECK(row.at("gpus") == 2);
+        CHECK(row.contains("prefill") == simulated.contains("prefill"));
+    }
+    const Finished refused = run_shell("rankcast validate --backend cpu --kv-cache-dtype fp8");
+    CHECK(refused.status == 2);
+    CHECK_THAT(refused.errors, has("--kv-cache-dtype"));
 }
 
 TEST_CASE("an interrupted calibration leaves the old profile, and no process") {
