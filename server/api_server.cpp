@@ -139,7 +139,8 @@ void ApiServer::take_news(const EngineNews& news) {
 void ApiServer::begin_serving(const std::vector<ReplicaCapacity>& capacities) {
     for (const ReplicaCapacity& capacity : capacities) {
         metrics_.replicas.emplace_back(capacity);
-        model_.longest_request_tokens = std::min(model_.longest_request_tokens, capacity.longest_sequence_tokens);
+        int& limit_tokens = capacity.only_prefills ? model_.longest_prompt_tokens : model_.longest_request_tokens;
+        limit_tokens = std::min(limit_tokens, capacity.longest_sequence_tokens - (capacity.only_prefills ? 1 : 0));
     }
     if (stage_ != Stage::starting) return;
     stage_ = Stage::serving;

@@ -93,7 +93,8 @@ private:
 
     void add_capacities(const Deployment& pool) {
         for (const Replica& replica : pool.replicas) {
-            news_.capacities.push_back(ReplicaCapacity::of(replica.scheduler, pool.setup->max_model_len()));
+            news_.capacities.push_back(ReplicaCapacity::of(replica.scheduler, pool.setup->max_model_len(),
+                                                           pool.setup->role == PoolRole::prefill));
             news_.capacities.back().kv_cache_tokens = replica.kv_cache_tokens();
         }
     }

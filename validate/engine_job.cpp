@@ -111,6 +111,10 @@ RunOptions run_options(const Settings& settings) {
 
 PoolSpec pool_spec(const Deployment& pool, bool starts) {
     const Settings& settings = pool.setup->settings;
+    const bool asks_all_to_all = settings[setting::expert_exchange] != ExpertExchange::all_gather;
+    if (asks_all_to_all && pool.layout.is_coupled() && !pool.layout.expert_parallel)
+        settings.refuse(setting::expert_exchange, "tokens can be sent only to ranks that hold whole experts",
+                        "add --enable-expert-parallel, or leave this out");
     // Whoever's scheduling it follows, the kernels and their memory are our own.
     const EngineRelease own = load_engine_release({"reference"}, {});
     return {{.assignment = starts ? pool.assignment : Assignment{pool.layout},
@@ -118,8 +122,7 @@ PoolSpec pool_spec(const Deployment& pool, bool starts) {
              .graphs = {settings[setting::enforce_eager] ? 0 : own.graph_tokens, own.graph_padding},
              .routing = settings[setting::routing],
              .memory_utilization = settings.find(setting::gpu_memory_utilization).value_or(own.memory.utilization),
-             .exchanges_all_to_all = pool.layout.expert_parallel && pool.layout.is_coupled() &&
-                                     settings[setting::expert_exchange] != ExpertExchange::all_gather},
+             .exchanges_all_to_all = asks_all_to_all && pool.layout.is_coupled()},
             settings.has(setting::num_gpu_blocks_override),
             pool.setup->max_model_len()};
 }

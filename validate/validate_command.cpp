@@ -34,29 +34,14 @@ std::optional<TrialLayout> given_layout(const Settings& settings, const ThisHost
                      "choose a smaller layout, since ranks that share a core or a GPU cannot be timed");
 }
 
-/// Those that both the engine and its prediction follow. Any other flag about a server is refused.
+/// Reading the settings has refused those that the engine does not follow.
 Settings read_engine_flags(const Settings& settings) {
     namespace section = setting::section;
-    const std::vector<SettingId> of_this_host{setting::config, setting::model, setting::topology, setting::gpu,
-                                              setting::profile};
+    const std::array sections{section::layout, section::engine, section::experts, section::memory};
     Settings flags;
     for (const SettingRow& row : setting_rows()) {
-        const auto is_in = [&](std::initializer_list<std::string_view> sections) {
-            return std::ranges::count(sections, row.info.section) > 0;
-        };
-        if (!settings.has(row.id) || is_in({section::load, section::execution, section::output}) ||
-            std::ranges::count(of_this_host, row.id) > 0)
-            continue;
-        const SettingId shared = row.shared_form.value_or(row.id);
-        const bool is_followed = row.info.commands.contains(Command::run) && shared != setting::engine &&
-                                 shared != setting::engine_version &&
-                                 is_in({section::layout, section::engine, section::experts, section::memory});
-        if (is_followed) {
-            for (const Field& text : settings.all_written(row.id)) flags.set(row.id, text);
-        } else if (settings.is_on_command_line(row.id)) {
-            settings.refuse(row.id, "the trials of rankcast's own engine do not take this",
-                            "leave it out, or measure a running server with --endpoint");
-        }
+        if (std::ranges::count(sections, row.info.section) == 0) continue;
+        for (const Field& text : settings.all_written(row.id)) flags.set(row.id, text);
     }
     return flags;
 }

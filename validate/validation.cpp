@@ -27,7 +27,9 @@ Load load_of(const Trial& trial) {
 Deployment deployment_of(const Trial& trial, const Model& model, const Cluster& cluster,
                          const std::vector<Profile>& profiles) {
     // Our engine has no all-reduce of its own.
-    const Settings settings = settings_of(trial).with(setting::disable_custom_all_reduce, {"true"});
+    Settings settings = settings_of(trial).with(setting::disable_custom_all_reduce, {"true"});
+    // An untrained router has no favourites.
+    if (trial.has_dummy_weights) settings = settings.with(setting::expert_skew, 0);
     const auto pool_of = [&](const Settings& own, const Layout& layout) {
         Remarks unused;
         Setup setup = setup_on(own, model, cluster, unused);

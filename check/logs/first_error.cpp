@@ -28,12 +28,12 @@ public:
         std::vector<WeighedEvent> weighed;
         weighed.reserve(events_.size());
         for (const LogEvent& event : events_) {
-            const Weight weight = weight_of(event);
+            const ErrorWeight weight = weight_of(event);
             weighed.push_back({event, weight, is_fatal(event, weight)});
         }
         // Of the lines that follow a failure, one that says that the server died tells the most.
         std::ranges::stable_sort(weighed, {}, [](const WeighedEvent& one) {
-            return std::pair(one.weight, one.weight == Weight::aftermath && one.event.role != LineRole::death);
+            return std::pair(one.weight, one.weight == ErrorWeight::aftermath && one.event.role != LineRole::death);
         });
         return weighed;
     }
@@ -47,43 +47,44 @@ private:
                !run_.processes[event.process].is_worker && !event.signature->is_own_fault;
     }
 
-    Weight weight_of(const LogEvent& event) const {
-        if (is_of_a_client(event)) return Weight::insignificant;
+    ErrorWeight weight_of(const LogEvent& event) const {
+        if (is_of_a_client(event)) return ErrorWeight::insignificant;
         if (event.is_unknown_exception()) return weight_of_exception(event);
         if (event.role == LineRole::cause) return weight_of_cause(event);
         if (event.role == LineRole::warning)
-            return !event.is_overtaken || has_ending_ || has_timeout() ? Weight::beside : Weight::insignificant;
-        if (event.role == LineRole::death && event.origin < end_origin_) return Weight::aftermath;
-        if (event.is_overtaken) return Weight::insignificant;
-        if (event.role == LineRole::timeout) return Weight::timeout;
-        if (event.origin >= end_origin_) return Weight::insignificant;
-        if (event.role == LineRole::symptom) return Weight::vague;
-        if (event.role == LineRole::effect) return Weight::aftermath;
+            return !event.is_overtaken || has_ending_ || has_timeout() ? ErrorWeight::beside
+                                                                       : ErrorWeight::insignificant;
+        if (event.role == LineRole::death && event.origin < end_origin_) return ErrorWeight::aftermath;
+        if (event.is_overtaken) return ErrorWeight::insignificant;
+        if (event.role == LineRole::timeout) return ErrorWeight::timeout;
+        if (event.origin >= end_origin_) return ErrorWeight::insignificant;
+        if (event.role == LineRole::symptom) return ErrorWeight::vague;
+        if (event.role == LineRole::effect) return ErrorWeight::aftermath;
         // Start-ups that fail often stall on the way, as when they compile.
         const bool is_stall = event.lines >= event.signature->least_lines;
-        return !is_stall ? Weight::insignificant : has_ending_ ? Weight::beside : Weight::stall;
+        return !is_stall ? ErrorWeight::insignificant : has_ending_ ? ErrorWeight::beside : ErrorWeight::stall;
     }
 
     /// A known cause counts wherever it stands, since NCCL's and Ray's output can come late.
-    Weight weight_of_cause(const LogEvent& event) const {
-        if (event.is_overtaken) return has_ending_ ? Weight::vague : Weight::beside;
+    ErrorWeight weight_of_cause(const LogEvent& event) const {
+        if (event.is_overtaken) return has_ending_ ? ErrorWeight::vague : ErrorWeight::beside;
         // A watchdog aborts the kernels of its own rank.
         const auto timeout = timed_out_.find(event.process);
         if (event.signature->is_own_fault && timeout != timed_out_.end() && timeout->second < event.origin)
-            return Weight::beside;
+            return ErrorWeight::beside;
         const ServerProcess& writer = run_.processes[event.process];
         // A server that is up reports bad requests in the same words.
         const bool may_be_a_requests = run_.is_ready() && !writer.is_worker && !event.signature->is_own_fault;
-        return may_be_a_requests && (writer.is_front_end || !has_ending_) ? Weight::beside : Weight::root;
+        return may_be_a_requests && (writer.is_front_end || !has_ending_) ? ErrorWeight::beside : ErrorWeight::root;
     }
 
-    Weight weight_of_exception(const LogEvent& event) const {
-        if (event.origin >= end_origin_ || is_explained_later(event)) return Weight::insignificant;
+    ErrorWeight weight_of_exception(const LogEvent& event) const {
+        if (event.origin >= end_origin_ || is_explained_later(event)) return ErrorWeight::insignificant;
         const ServerProcess& writer = run_.processes[event.process];
-        if (event.is_overtaken) return has_ending_ ? Weight::beside : Weight::insignificant;
-        if (event.origin > symptom_origin_ || (run_.is_ready() && writer.is_front_end)) return Weight::beside;
-        if (writer.is_worker) return Weight::root;
-        return has_timeout() ? Weight::beside : Weight::vague;
+        if (event.is_overtaken) return has_ending_ ? ErrorWeight::beside : ErrorWeight::insignificant;
+        if (event.origin > symptom_origin_ || (run_.is_ready() && writer.is_front_end)) return ErrorWeight::beside;
+        if (writer.is_worker) return ErrorWeight::root;
+        return has_timeout() ? ErrorWeight::beside : ErrorWeight::vague;
     }
 
     /// An exception's reason is often on its next lines, or in the exception that wraps it.
@@ -97,12 +98,12 @@ private:
         });
     }
 
-    bool is_fatal(const LogEvent& event, Weight weight) const {
-        if (weight == Weight::aftermath) return run_.has_died();
-        if (weight > Weight::vague) return false;
+    bool is_fatal(const LogEvent& event, ErrorWeight weight) const {
+        if (weight == ErrorWeight::aftermath) return run_.has_died();
+        if (weight > ErrorWeight::vague) return false;
         if (!event.is_unknown_exception() || has_ending_ || has_timeout()) return true;
         // With no logger, it is the interpreter that prints an exception, as the process ends.
-        return event.is_raw && (weight == Weight::root || !run_.is_ready());
+        return event.is_raw && (weight == ErrorWeight::root || !run_.is_ready());
     }
 
     const ServerRun& run_;

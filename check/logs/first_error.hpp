@@ -7,7 +7,7 @@
 namespace rankcast {
 
 /// How much an event explains, from the most to the least.
-enum class Weight {
+enum class ErrorWeight {
     root,           ///< a known cause, or a worker's own exception
     vague,          ///< an exception from outside the workers, a signal, or an error that has many causes
     timeout,        ///< a watchdog gave up
@@ -19,7 +19,7 @@ enum class Weight {
 
 struct WeighedEvent {
     LogEvent event;
-    Weight weight = Weight::insignificant;
+    ErrorWeight weight = ErrorWeight::insignificant;
     bool is_fatal = false;
 };
 

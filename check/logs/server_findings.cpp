@@ -17,7 +17,7 @@ struct WeighedRun {
     const ServerRun* run;
     std::vector<WeighedEvent> events;
 
-    Weight weight() const { return events.empty() ? Weight::insignificant : events.front().weight; }
+    ErrorWeight weight() const { return events.empty() ? ErrorWeight::insignificant : events.front().weight; }
 };
 
 const Signature& signature_of(const LogEvent& event) {
@@ -33,7 +33,7 @@ bool is_same_error(const LogEvent& one, const LogEvent& other) {
 bool timed_out_before(const WeighedRun& run, const WeighedRun& failed) {
     const LogEvent& error = failed.events.front().event;
     return std::ranges::any_of(run.events, [&](const WeighedEvent& other) {
-        if (other.weight != Weight::timeout) return false;
+        if (other.weight != ErrorWeight::timeout) return false;
         return &run == &failed ? other.event.origin < error.origin
                                : other.event.time && other.event.time <= error.time;
     });
@@ -41,12 +41,14 @@ bool timed_out_before(const WeighedRun& run, const WeighedRun& failed) {
 
 /// A launcher kills the other nodes' ranks once one has timed out.
 bool is_ended_by_timeout(const WeighedRun& ended, const WeighedRun& run) {
-    return ended.weight() == Weight::vague && run.weight() == Weight::timeout && timed_out_before(run, ended);
+    return ended.weight() == ErrorWeight::vague && run.weight() == ErrorWeight::timeout &&
+           timed_out_before(run, ended);
 }
 
 bool explains_more(const WeighedRun& one, const WeighedRun& other) {
-    if (is_ended_by_timeout(one, other) || is_ended_by_timeout(other, one)) return one.weight() == Weight::timeout;
-    if (one.weight() != other.weight() || one.weight() == Weight::insignificant)
+    if (is_ended_by_timeout(one, other) || is_ended_by_timeout(other, one))
+        return one.weight() == ErrorWeight::timeout;
+    if (one.weight() != other.weight() || one.weight() == ErrorWeight::insignificant)
         return one.weight() < other.weight();
     const WeighedEvent& first = one.events.front();
     const WeighedEvent& second = other.events.front();
@@ -65,14 +67,15 @@ public:
         const WeighedRun& lead = *std::ranges::min_element(runs_, explains_more);
         const WeighedRun& furthest =
             *std::ranges::max_element(runs_, {}, [](const WeighedRun& one) { return one.run->stage; });
-        if (lead.weight() <= Weight::aftermath) {
+        if (lead.weight() <= ErrorWeight::aftermath) {
             tell_first_error(lead, furthest.run->is_ready());
         } else {
             tell_last_stage(*furthest.run);
         }
         for (const WeighedRun& run : runs_) tell_further_events(run);
         for (const WeighedRun& run : replaced_runs_) {
-            if (run.weight() <= Weight::aftermath) tell_once(run.events.front().event, run, "Before a restart: ");
+            if (run.weight() <= ErrorWeight::aftermath)
+                tell_once(run.events.front().event, run, "Before a restart: ");
         }
         for (const WeighedRun& run : runs_) {
             for (const LogEvent& event : run.run->outlived)
@@ -90,32 +93,34 @@ private:
         if (stream.failed_run) {
             WeighedRun failed{&stream, &*stream.failed_run, weigh_events(*stream.failed_run)};
             const bool is_replaced =
-                last.run->is_ready() || last.run->stage > failed.run->stage || last.weight() <= Weight::vague;
+                last.run->is_ready() || last.run->stage > failed.run->stage || last.weight() <= ErrorWeight::vague;
             if (!is_replaced) return runs_.push_back(std::move(failed));
             replaced_runs_.push_back(std::move(failed));
         }
-        if (last.run->stage >= 0 || last.weight() < Weight::insignificant || last.run->engine != LoggingEngine::any)
+        if (last.run->stage >= 0 || last.weight() < ErrorWeight::insignificant ||
+            last.run->engine != LoggingEngine::any)
             runs_.push_back(std::move(last));
     }
 
     void tell_first_error(const WeighedRun& lead, bool is_any_ready) {
         const auto& [event, weight, is_fatal] = lead.events.front();
         // A helper process has a file of its own, and may print an exception that does not stop the server.
-        const bool is_helpers = event.is_unknown_exception() && weight == Weight::vague && is_any_ready &&
+        const bool is_helpers = event.is_unknown_exception() && weight == ErrorWeight::vague && is_any_ready &&
                                 !lead.run->is_ready() && !lead.run->has_died();
         const Signature& signature =
-            weight == Weight::aftermath ? signature_named("log-lacks-first-error") : signature_of(event);
+            weight == ErrorWeight::aftermath ? signature_named("log-lacks-first-error") : signature_of(event);
         // PyTorch's timeouts have their own reader, which says more.
         if (signature.message.empty()) return;
         Finding finding = finding_of(signature, event, lead, "");
         if (is_fatal && !is_helpers) finding.severity = Severity::error;
-        if (weight == Weight::stall || weight == Weight::timeout) add_last_stage(*lead.run, finding);
+        if (weight == ErrorWeight::stall || weight == ErrorWeight::timeout) add_last_stage(*lead.run, finding);
         if (finding.severity == Severity::error) {
             diagnosis_.first_error = {signature.id, origins_.place(event.origin), writer_name(event, lead),
                                       lead.run->rank_of(event), event.text};
             const bool is_before_timeouts =
                 std::ranges::none_of(runs_, [&](const WeighedRun& run) { return timed_out_before(run, lead); });
-            diagnosis_.may_cause_hang = is_before_timeouts && (weight == Weight::root || !finding.ranks.empty());
+            diagnosis_.may_cause_hang =
+                is_before_timeouts && (weight == ErrorWeight::root || !finding.ranks.empty());
             if (signature.is_own_fault && is_before_timeouts && has_bystander(event, lead, finding.ranks))
                 diagnosis_.culprit_ranks = finding.ranks;
         }
@@ -176,15 +181,15 @@ private:
     }
 
     void tell_further_events(const WeighedRun& run) {
-        const bool has_cause = diagnosis_.first_error && run.weight() == Weight::root;
+        const bool has_cause = diagnosis_.first_error && run.weight() == ErrorWeight::root;
         for (const auto& [event, weight, is_fatal] : run.events) {
             const bool is_cascade =
-                weight == Weight::aftermath || weight == Weight::insignificant ||
-                (diagnosis_.has_failed() && (weight == Weight::timeout || weight == Weight::stall)) ||
-                (has_cause && (weight == Weight::vague || event.role == LineRole::symptom));
+                weight == ErrorWeight::aftermath || weight == ErrorWeight::insignificant ||
+                (diagnosis_.has_failed() && (weight == ErrorWeight::timeout || weight == ErrorWeight::stall)) ||
+                (has_cause && (weight == ErrorWeight::vague || event.role == LineRole::symptom));
             // One process's later errors are mostly wrappers of its first.
             const bool is_wrapper =
-                has_cause && weight == Weight::root && !run.events.front().event.is_unknown_exception() &&
+                has_cause && weight == ErrorWeight::root && !run.events.front().event.is_unknown_exception() &&
                 event.process == run.events.front().event.process && &event != &run.events.front().event;
             if (!is_cascade && !is_wrapper) tell_once(event, run, "");
         }

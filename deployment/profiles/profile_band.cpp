@@ -24,11 +24,13 @@ double shared_variance(const RunOutline& one, const RunOutline& other) {
            (one.model == other.model ? 1 : shared_by_other_model);
 }
 
+constexpr double largest_error = 1e3;
+
 std::optional<ProfileBand::Errors> read_fitted_errors(const Yaml* errors) {
     if (errors == nullptr) return std::nullopt;
     errors->allow_only({"p90-left", "corrected"});
-    constexpr double most = 1e3;
-    return ProfileBand::Errors{(*errors)["p90-left"].number(1e-3, most), (*errors)["corrected"].number(0, most)};
+    return ProfileBand::Errors{(*errors)["p90-left"].number(1e-3, largest_error),
+                               (*errors)["corrected"].number(0, largest_error)};
 }
 
 RunOutline read_run_outline(const Yaml& run) {
@@ -57,8 +59,8 @@ std::string write_profile_band(const ProfileBand& band) {
     std::string text;
     for (const auto& [key, errors] : {std::pair("speed", band.speed), {"ttft", band.ttft}}) {
         if (errors)
-            text += fmt::format("  {}: {{p90-left: {:.3f}, corrected: {:.3f}}}\n", key, errors->p90_left,
-                                errors->corrected);
+            text += fmt::format("  {}: {{p90-left: {:.3f}, corrected: {:.3f}}}\n", key,
+                                std::min(errors->p90_left, largest_error), errors->corrected);
     }
     text += "  runs:\n";
     for (const RunOutline& run : band.runs) {

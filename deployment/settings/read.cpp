@@ -48,19 +48,25 @@ void set_as_spelt(Settings& settings, const Spelling& spelling, const Field& val
 
 /// `validate` takes a server's settings only to describe one at --endpoint, but for those that its own engine has.
 bool needs_endpoint(Command command, const SettingRow& row, const Settings& settings) {
-    const std::array<SettingId, 9> always{setting::config, setting::model,   setting::topology,
-                                          setting::gpu,    setting::profile, setting::tp,
-                                          setting::pp,     setting::dp,      setting::json};
+    namespace section = setting::section;
+    const std::array<SettingId, 6> of_this_host{setting::config, setting::model,   setting::topology,
+                                                setting::gpu,    setting::profile, setting::json};
+    const SettingRow& shared = row_of(row.shared_form.value_or(row.id));
+    const std::array of_trials{section::layout, section::engine, section::experts, section::memory};
+    const bool is_followed_by_trials = shared.info.commands.contains(Command::run) &&
+                                       std::ranges::count(of_trials, shared.info.section) > 0 &&
+                                       shared.id != setting::engine && shared.id != setting::engine_version;
     const bool is_of_server = row.info.commands.contains(Command::simulate) &&
-                              row.info.commands.contains(Command::calibrate) &&
-                              row.info.section != setting::section::load;
+                              row.info.commands.contains(Command::calibrate) && row.info.section != section::load;
     return command == Command::validate && !settings.has(setting::endpoint) && is_of_server &&
-           std::ranges::count(always, row.id) == 0;
+           !is_followed_by_trials && std::ranges::count(of_this_host, row.id) == 0;
 }
 
 /// `serve` takes the settings of `simulate` and those of `run`, and each back end only its own.
 bool needs_other_backend(Command command, const SettingRow& row, const Settings& settings) {
-    if (command != Command::serve || row.id == setting::backend || row.id == setting::routing) return false;
+    if (command != Command::serve || row.id == setting::backend ||
+        row.shared_form.value_or(row.id) == setting::routing)
+        return false;
     const bool is_real = row.info.commands.contains(Command::run);
     const bool is_simulated = row.info.commands.contains(Command::simulate);
     return is_real != is_simulated && is_simulated != (settings.find(setting::backend) == Backend::simulated);

@@ -50,29 +50,33 @@ const Array<Bf16>& array_of(const Buffer& buffer) {
     return static_cast<const GpuBuffer&>(buffer).values;
 }
 
-/// Asking about a kernel loads it, which would otherwise happen inside the first step that uses it. Returns whether
-/// launches may overlap: code for an older GPU lacks the wait, even on a new one, and older drivers' graphs lack
-/// the edge.
-bool load_kernels() {
-    int driver_version = 0;
-    check(cudaDriverGetVersion(&driver_version), "looking for the driver");
+/// Asking about a kernel loads it, which would otherwise happen inside the first step that uses it. Returns the
+/// compute capability that the code was made for, times ten. Code for an older GPU lacks what that lacks.
+int load_kernels() {
     cudaFuncAttributes attributes{};
     for (const auto [entry, granted_bytes] : all_kernels()) {
         check(cudaFuncGetAttributes(&attributes, entry), "loading kernels");
         check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, granted_bytes),
               "granting shared memory");
     }
-    return attributes.ptxVersion >= 90 && driver_version >= 12030;
+    return attributes.ptxVersion;
+}
+
+/// Older drivers' graphs lack the edge for it.
+bool may_overlap_launches(int code_version) {
+    int driver_version = 0;
+    check(cudaDriverGetVersion(&driver_version), "looking for the driver");
+    return code_version >= 90 && driver_version >= 12030;
 }
 
 class CudaDevice final : public GpuDevice {
 public:
-    CudaDevice(const cudaDeviceProp& properties, WaitUntil wait)
+    CudaDevice(const cudaDeviceProp& properties, int code_version, WaitUntil wait)
         : decode_blocks_(decode_blocks_per_multiprocessor * properties.multiProcessorCount),
-          stream_(load_kernels(), std::move(wait)),
+          stream_(may_overlap_launches(code_version), std::move(wait)),
           staging_(stream_),
           products_(stream_),
-          fp8_products_(properties, stream_, staging_, products_) {}
+          fp8_products_(properties, code_version, stream_, staging_, products_) {}
 
     void prepare(const DeviceLimits& limits, const Rotation& rotation) override {
         limits_ = limits;
@@ -314,7 +318,7 @@ private:
 }  // namespace
 
 std::unique_ptr<GpuDevice> make_cuda_device(const cudaDeviceProp& properties, WaitUntil wait) {
-    return std::make_unique<CudaDevice>(properties, std::move(wait));
+    return std::make_unique<CudaDevice>(properties, load_kernels(), std::move(wait));
 }
 
 }  // namespace rankcast::cuda

@@ -26,9 +26,9 @@ void append_scales(const Fp8Scales& scales, int columns, std::vector<float>& lai
 
 }  // namespace
 
-Fp8Products::Fp8Products(const cudaDeviceProp& properties, const Stream& stream, Staging& staging,
+Fp8Products::Fp8Products(const cudaDeviceProp& properties, int code_version, const Stream& stream, Staging& staging,
                          Products& products)
-    : has_arithmetic_(10 * properties.major + properties.minor >= 89),
+    : has_arithmetic_(std::min(10 * properties.major + properties.minor, code_version) >= 89),
       scales_blocks_(properties.major == 9),
       stream_(stream),
       staging_(staging),

@@ -19,7 +19,9 @@ struct Fp8Weight final : Weight {
 /// Products whose weights stay in FP8, and whose inputs are rounded to it, with scales found in each step.
 class Fp8Products {
 public:
-    Fp8Products(const cudaDeviceProp& properties, const Stream& stream, Staging& staging, Products& products);
+    /// `code_version` is the compute capability that our kernels were made for, times ten.
+    Fp8Products(const cudaDeviceProp& properties, int code_version, const Stream& stream, Staging& staging,
+                Products& products);
 
     void prepare(int most_rows);
 

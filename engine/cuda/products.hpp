@@ -36,7 +36,7 @@ struct TiledProduct {
 
 /// A `Product` of E4M3 values, with no bias. Its rows, like the room for them, are a multiple of `row_multiple`.
 struct Fp8Product {
-    static constexpr int row_multiple = 4;
+    static constexpr int row_multiple = 8;  ///< the manual asks for 4, and TransformerEngine has met a need for 8
 
     int rows = 0;
     int outputs = 0;

@@ -69,12 +69,12 @@ std::int64_t mixture_values(const Model& model, const PoolJob& pool, const Shard
            slots * (model.hidden + 3 * shard.expert_width);
 }
 
-/// The buffers of the forward pass and of KV on its way, the products' gates and the table of rotations, none of
-/// which exist yet.
+/// The buffers of the forward pass and of KV on its way, the products' gates, FP8's inputs and sums,
+/// and the table of rotations, none of which exist yet.
 std::int64_t activation_bytes(const Model& model, const PoolJob& pool) {
     const Shard shard(model, pool.layout().split());
     const DeviceLimits& limits = pool.limits;
-    const std::int64_t row_values = 5 * model.hidden + 2 * shard.qkv.outputs + 3 * shard.mlp_width;
+    const std::int64_t row_values = 5 * model.hidden + 2 * shard.qkv.outputs + 6 * shard.mlp_width;
     const std::int64_t logits = std::int64_t{limits.sequences} * shard.vocabulary * (1 + pool.layout().tp);
     const std::int64_t moved_values = pool.role == PoolRole::whole ? 0 : packed_kv_values(model, pool);
     return plain_value_bytes *

@@ -36,14 +36,16 @@ constexpr auto timed_batches = std::to_array<TimedBatch>({{1, 1, 31},
                                                           {4, 32, 0},
                                                           {1, 256, 0}});
 
-/// The mean time of each kernel in one step, which runs them in their real order.
-std::vector<KernelTiming> time_step(TimedModel& model, int shape, const TimedBatch& batch, bool is_crowded) {
+/// The mean time of each kernel in one step, which runs them in their real order. The ranks of a `crowd` wait
+/// for the slowest after each kernel, as their collectives would make them.
+std::vector<KernelTiming> time_step(TimedModel& model, int shape, const TimedBatch& batch, Links* crowd) {
     std::vector<KernelTiming> timings;
     for (const Kernel kernel : {Kernel::embed, Kernel::attention, Kernel::mlp, Kernel::logits, Kernel::sample})
-        timings.push_back({shape, kernel, batch.header(), is_crowded});
+        timings.push_back({shape, kernel, batch.header(), crowd != nullptr});
     const auto run = [&](Kernel kernel, int layer, int times) {
         const double start_s = steady_s();
         model.compute(kernel, layer);
+        if (crowd != nullptr) crowd->barrier(Communicator::replica);
         std::ranges::find(timings, kernel, &KernelTiming::kernel)->seconds += (steady_s() - start_s) / times;
     };
     model.begin(batch);
@@ -69,7 +71,7 @@ void time_cpu_kernels(const MpiWorld& world, const CpuOptions& options, Links& e
                 if (is_crowded && world.size() == 1) break;
                 everyone.barrier(Communicator::replica);
                 if (is_crowded || world.rank() == 0)
-                    append(timings.kernels, time_step(model, shape, batch, is_crowded));
+                    append(timings.kernels, time_step(model, shape, batch, is_crowded ? &everyone : nullptr));
             }
         }
     }

@@ -142,7 +142,7 @@ private:
             log_.record(worker_);
             step_and_time();
             watchdog_.note_progress(replica_);
-            poll_peers();
+            is_ready_ ? poll_peers() : note_progress_for_all();
         }
         tell_front_ends(
             MessageKind::summary,

@@ -23,12 +23,16 @@ Request ServedRequest::scheduled() const {
     return request;
 }
 
-ReplicaCapacity ReplicaCapacity::of(const SchedulerConfig& config, int max_model_len) {
+ReplicaCapacity ReplicaCapacity::of(const SchedulerConfig& config, int max_model_len, bool only_prefills) {
     // The last token is never fed back, so it needs no room.
     const auto lengths = std::views::iota(1, max_model_len + 1);
     const auto fits = [&](int tokens) { return config.can_hold_alone(tokens - 1); };
-    return {static_cast<int>(std::ranges::partition_point(lengths, fits) - lengths.begin()), config.block_tokens,
-            config.kv_blocks, std::int64_t{config.kv_blocks} * config.block_tokens, config.caches_prefixes};
+    return {static_cast<int>(std::ranges::partition_point(lengths, fits) - lengths.begin()),
+            config.block_tokens,
+            config.kv_blocks,
+            std::int64_t{config.kv_blocks} * config.block_tokens,
+            config.caches_prefixes,
+            only_prefills};
 }
 
 ReplicaGauges ReplicaGauges::of(const Scheduler& scheduler, std::int64_t preemptions,

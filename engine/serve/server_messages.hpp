@@ -61,12 +61,13 @@ struct ReplicaCapacity {
     int kv_blocks = 0;
     std::int64_t kv_cache_tokens = 0;
     bool caches_prefixes = false;
+    bool only_prefills = false;  ///< so that an answer there has one token
 
-    static ReplicaCapacity of(const SchedulerConfig& config, int max_model_len);
+    static ReplicaCapacity of(const SchedulerConfig& config, int max_model_len, bool only_prefills);
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(longest_sequence_tokens, block_tokens, kv_blocks, kv_cache_tokens, caches_prefixes);
+        archive(longest_sequence_tokens, block_tokens, kv_blocks, kv_cache_tokens, caches_prefixes, only_prefills);
     }
 };
 

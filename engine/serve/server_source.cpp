@@ -46,8 +46,9 @@ ServerSource::ServerSource(const Job& job)
 void ServerSource::begin(std::span<const Scheduler* const> schedulers) {
     schedulers_.assign(schedulers.begin(), schedulers.end());
     for (const PoolJob* pool : job_.pools()) {
-        news_.capacities.insert(news_.capacities.end(), pool->layout().dp,
-                                ReplicaCapacity::of(pool->scheduler, pool->limits.context_tokens));
+        news_.capacities.insert(
+            news_.capacities.end(), pool->layout().dp,
+            ReplicaCapacity::of(pool->scheduler, pool->limits.context_tokens, pool->role == PoolRole::prefill));
     }
 }
 

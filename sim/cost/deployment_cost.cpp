@@ -34,6 +34,13 @@ void mark_contention(const Link& link, const std::vector<LinkUser>& users) {
     }
 }
 
+/// A lone client keeps one stage of one replica at work at a time.
+bool computes_side_by_side(const Deployment& deployment) {
+    const Layout& layout = deployment.layout;
+    if (layout.tp > 1 || layout.is_coupled()) return true;
+    return layout.gpus() > 1 && deployment.setup->settings.find(setting::max_concurrency) != 1;
+}
+
 const KernelCost* kernels_on(const GpuSheet& sheet, const Model& model, const Split& split,
                              const Deployment& deployment, std::map<std::string, KernelCost>& known) {
     if (const auto entry = known.find(sheet.name); entry != known.end()) return &entry->second;
@@ -52,7 +59,7 @@ KernelCost::Options kernel_options(const Deployment& deployment, const Model& mo
             .kv_dtype = setup.kv_dtype(),
             .graphs = setup.graph_sizes(deployment.tightest_replica().scheduler, deployment.layout),
             .quantizes_at_load = setup.settings[setting::quantize_at_load],
-            .is_crowded = deployment.layout.gpus() > 1,
+            .is_crowded = computes_side_by_side(deployment),
             .expert_skew = setup.settings.find(setting::expert_skew),
             .offloaded_share = &model == &setup.model ? deployment.offloaded_share() : 0,
             .is_sent_own_rows = expert_exchange(setup, split) != ExpertExchange::all_gather,

@@ -11,6 +11,7 @@ Dispatcher::Dispatcher(Platform& platform, const Deployment& deployment, Request
     : platform_(platform),
       sender_(sender),
       intake_(intake),
+      reads_between_steps_(deployment.pools().front()->setup->engine.kernels.contains("kv-between-steps")),
       hand_over_s_(deployment.setup->engine.costs.pool_hand_over_us * seconds_per_us) {
     for (const Deployment* pool : deployment.pools()) {
         const Routing routing = pool->setup->settings[setting::routing];
@@ -85,8 +86,13 @@ void Dispatcher::carry_out(const HandOver::Orders& orders, double now_s) {
                 inbox.queue(order.request, now_s + hand_over_s_);
                 break;
             case HandOverOp::read:
-                inbox.kv_requests.push_back({now_s, order});
-                inbox.has_kv_request.signal();
+                if (reads_between_steps_) {
+                    Inbox& holder = pools_.front().inboxes[order.holder];
+                    holder.reads_after_step.push_back({now_s, order});
+                    holder.wake_up->signal();
+                } else {
+                    begin_read({now_s, order});
+                }
                 break;
             case HandOverOp::release:
             case HandOverOp::decode:
@@ -99,6 +105,12 @@ void Dispatcher::carry_out(const HandOver::Orders& orders, double now_s) {
                 break;
         }
     }
+}
+
+void Dispatcher::begin_read(const KvRead& read) {
+    Inbox& reader = pools_.back().inboxes[read.order.reader];
+    reader.kv_requests.push_back(read);
+    reader.has_kv_request.signal();
 }
 
 /// A replica reads one request's KV at a time, over all its ranks' links at once.
@@ -157,11 +169,14 @@ void Dispatcher::Inbox::abort(RequestId request) {
 }
 
 double Dispatcher::Inbox::next_news_s() const {
-    if (!transferred.empty() || !aborts.empty() || (dispatcher.is_closed_ && !has_closed)) return Platform::now_s();
+    if (!transferred.empty() || !aborts.empty() || !reads_after_step.empty() ||
+        (dispatcher.is_closed_ && !has_closed))
+        return Platform::now_s();
     return queued.empty() || has_closed ? never_s : queued.front().first;
 }
 
 Completion Dispatcher::Inbox::hear(double now_s) {
+    for (const KvRead& read : std::exchange(reads_after_step, {})) dispatcher.begin_read(read);
     heard_arrivals.clear();
     for (; !queued.empty() && queued.front().first <= now_s; queued.pop_front())
         heard_arrivals.push_back(queued.front().second);

@@ -92,6 +92,7 @@ private:
 
         std::vector<TrafficCost> kv_routes;  ///< of a decode replica, by prefill replica
         std::deque<KvRead> kv_requests;
+        std::vector<KvRead> reads_after_step;  ///< of a prefill replica, if it gives its KV only between steps
         WakeUp has_kv_request;
     };
 
@@ -103,11 +104,13 @@ private:
     };
 
     void carry_out(const HandOver::Orders& orders, double now_s);
+    void begin_read(const KvRead& read);
     void read_kv(Inbox& reader);
 
     Platform& platform_;
     RequestSender& sender_;
     Intake intake_;
+    bool reads_between_steps_;
     double hand_over_s_;
     std::deque<PoolOfInboxes> pools_;
     std::optional<HandOver> hand_over_;  ///< with two pools

@@ -49,12 +49,11 @@ TEST_CASE("each compared cluster has its own frontier and price") {
               Approx(1e6 * cost_a_second / point.at("output_throughput_per_gpu").get<double>()));
     }
     CHECK(topologies.size() == 2);
-    CHECK_THAT(run_shell("rankcast " + command).output,
-               has("\no 1xH100-SXM") && has("\n+ 1xL40S") && has("   +\n"));
+    CHECK_THAT(run_shell("rankcast " + command).output, has("\no 1xH100-SXM") && has("\n+ 1xL40S") && has("|  +"));
 }
 
 TEST_CASE("a sweep says when there is no frontier") {
-    const json slow = result_of("sweep --topology 1xL4 --tpot-slo-ms 1" + swept_load);
+    const json slow = result_of("sweep --topology 1xL40S --tpot-slo-ms 1" + swept_load);
     CHECK(slow.at("verdict") == "misses-targets");
     CHECK(
         std::ranges::none_of(slow.at("points"), [](const json& point) { return point.at("on_frontier") == true; }));

@@ -44,6 +44,15 @@ class Pools(unittest.TestCase):
             leave_during_hand_overs(server)
             self.assertEqual(server.complete(prompt=[1], max_tokens=3)["usage"]["completion_tokens"], 3)
 
+    def test_a_prefill_pool_needs_room_only_for_the_prompt(self):
+        limits = " --prefill-max-model-len 64 --decode-max-model-len 256 --prefill-routing least-loaded"
+        for flags in (TINY, SIMULATED):
+            with self.subTest(flags), RunningServer(PROGRAM, flags + limits) as server:
+                answer = server.complete(prompt=[1] * 63, max_tokens=100, ignore_eos=True)
+                self.assertEqual(answer["usage"]["completion_tokens"], 100)
+                _, refusal = server.ask("/v1/completions", {"prompt": [1] * 64, "max_tokens": 1})
+                self.assertIn("up to 63 tokens", refusal["error"]["message"])
+
 
 if __name__ == "__main__":
     unittest.main()

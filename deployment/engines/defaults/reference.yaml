@@ -28,6 +28,7 @@
 #     rack-all-reduce: that one also spans the nodes of an NVLink domain
 #     nvlink-all-to-all: TensorRT-LLM's all-to-all in place of DeepEP's, within an NVLink domain
 #     hopper-delta-scan, blackwell-delta-scan: FlashInfer's prefill for gated delta attention, on those GPUs
+#     kv-between-steps: a prefill replica gives its KV only between two of its steps
 description: rankcast's own engine; until it is calibrated it has no host time, and shows what the hardware allows
 versions:
   - since: 0
@@ -45,5 +46,5 @@ versions:
     no-prefill-graphs-with: []
     async-scheduling: false
     synchronous-with: []
-    kernels: [custom-all-reduce]
+    kernels: [custom-all-reduce, kv-between-steps]
     costs: {overhead-gib: 0.1}

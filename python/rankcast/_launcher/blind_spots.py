@@ -37,7 +37,7 @@ KERNEL_PACKAGES = {
     "deep_gemm",
     "sgl_kernel",
 }
-RUNS_RANKS = re.compile(r"python|torchrun|mpirun|mpiexec|srun|deepspeed|accelerate|vllm|\bray\b|\.py\b")
+RUNS_RANKS = re.compile(r"python|torchrun|mpirun|mpiexec|srun|deepspeed|accelerate|vllm|\bray\b|\.(py|sh)\b")
 COMMUNICATES = re.compile(
     r"all_?(reduce|gather|to_?all)|reduce_?scatter|a2a|all2all|dispatch|nccl|shmem|symm|barrier|signal|ipc|p2p|send|recv"
     r"|broadcast|custom_ar|multimem",
@@ -63,6 +63,11 @@ STAND_IN_METHOD = re.compile(r"\b(Group|Work|Stream|Event|Graph|Properties|MemPo
 SET_ITERATOR = type(iter(set[str]()))
 
 
+class Allocator:
+    was_asked = False
+    """It said that no memory is in use, which a real one would not."""
+
+
 def is_for_want_of_gpu(error: BaseException) -> bool:
     """Whether the error would not be raised on GPUs, since it comes of what the stand-ins lack."""
     last = error.__traceback__
@@ -74,12 +79,14 @@ def is_for_want_of_gpu(error: BaseException) -> bool:
             return True
         is_ours = file.startswith(sources.OWN_FOLDER) and not file.endswith(PASS_CALLS_ON) and "/waits/" not in file
         if isinstance(error, OSError) and not is_ours:
-            return bool(GPU_LIBRARY.search(str(error)) or "CUDA" in str(error))
+            return bool(GPU_LIBRARY.search(str(error)) or re.search("CUDA|lib(cu|nv|nccl)", str(error)))
         if dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] != "RAISE_VARARGS":
             if is_ours or file.startswith(sources.TORCH_FOLDER + "cuda"):
                 return True
         elif file.startswith(sources.OWN_FOLDER) or (sources.is_scripts(file) and not sources.is_installed(file)):
             return False
+    if isinstance(error, ZeroDivisionError) and Allocator.was_asked:
+        return True
     if isinstance(error, MemoryError) or (isinstance(error, TypeError) and STAND_IN_METHOD.search(str(error))):
         return True
     is_stand_ins = type(getattr(error, "obj", None)).__module__.startswith(("rankcast._launcher", "torch.cpu"))

@@ -88,6 +88,8 @@ def fork(original: Function) -> Any:
         for name in unused:
             del os.environ[name]
         Devices.is_initialized &= not Family.forks_for_spawns
+        if Family.forks_for_spawns:
+            Devices.names_at_probe = None
         Devices.is_in_bad_fork = Devices.is_initialized
     Family.lineages[process_id] = lineage
     return process_id

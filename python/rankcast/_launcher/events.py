@@ -12,6 +12,8 @@ Waiter = Literal["stream", "deferrable", "buffer", "host", "poll", "future"]
 """On GPUs only the `stream` would wait, or the `host` would; for a `poll` or a `future` it is not known. A
 `deferrable` thread can go on until it uses the values. A `buffer` wait ends if sends are buffered."""
 MAIN_THREAD = 0
+PERMITS = "permits"
+"""The kind of channel of a semaphore that starts with some. Their number is the channel's last part."""
 SHARED_MEMORY: Channel = ("shared memory",)
 
 

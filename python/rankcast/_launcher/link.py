@@ -46,6 +46,10 @@ class FollowedThread:
     answers: "SimpleQueue[Any]" = field(default_factory=SimpleQueue)
     wait: "Waiting | None" = None
     interruption: BaseException | None = None
+    held_locks: int = 0
+    """Those that processes share."""
+    has_loose_calls: bool = False
+    """It has made calls, and no thread has seen it end."""
     events: int = 0
     events_ahead: int | None = None
     """Set once it has gone past a call without its result, as a host does. Nothing that it computes then counts."""

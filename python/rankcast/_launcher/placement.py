@@ -25,6 +25,8 @@ HOST = _Host("cpu")
 PASSES_DEVICES_ON = sources.TORCH_FOLDER + "nn/modules/"
 MARK = "_rankcast_is_on_host"
 GPU_MARK = "_rankcast_gpu"
+MOST_INDICES = 8
+"""A tuple this short may be an index or a shape, with a tensor in any place."""
 
 
 class _OfThread(threading.local):
@@ -38,6 +40,8 @@ of_thread = _OfThread()
 
 def visible_gpus() -> list[str]:
     """Their names among the node's, by the script's index."""
+    if Devices.names_at_probe is not None:
+        return Devices.names_at_probe
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
         return [str(index) for index in range(link.gpus_on_node)]
@@ -49,6 +53,8 @@ class Devices:
     is_in_bad_fork = False
     names: list[str] = []  # noqa: RUF012
     """CUDA reads its list of GPUs once."""
+    names_at_probe: list[str] | None = None
+    """`is_available` starts the driver, which reads that list too."""
     last_index: int | None = None
     """Of the GPU that the script last picked or put a tensor on. Tensors with no mark are taken to be there."""
     with_tensors: set[int] = set()  # noqa: RUF012
@@ -120,12 +126,20 @@ def is_on_host(tensor: Tensor) -> bool:
     return hasattr(storage_of(tensor), MARK)
 
 
+def may_hold_tensors(value: Any) -> bool:
+    if type(value) is tuple and len(value) <= MOST_INDICES:
+        return True
+    return isinstance(value, list | tuple) and bool(value) and isinstance(value[0], torch.Tensor)
+
+
 def tensors_in(values: Iterable[Any]) -> Iterator[Tensor]:
     for value in values:
         if isinstance(value, torch.Tensor):
             yield value
-        elif isinstance(value, list | tuple) and value and isinstance(value[0], torch.Tensor):
+        elif may_hold_tensors(value):
             yield from tensors_in(value)
+        elif type(value) is slice:
+            yield from tensors_in((value.start, value.stop, value.step))
 
 
 def mark_storage(storage: Any, _saved_on: str = "") -> Any:

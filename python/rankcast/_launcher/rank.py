@@ -108,7 +108,7 @@ class Run:
 
     def _prepare(self) -> None:
         forget_exit_handlers()
-        Devices.is_initialized = False
+        Devices.is_initialized, Devices.names_at_probe = False, None
         link.gpus_on_node = self.request.ranks_on_node
         distributed.start_job(self.store_file)
         follow(self.path)

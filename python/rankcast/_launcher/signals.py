@@ -2,10 +2,10 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple, cast
 
-from rankcast._launcher.events import Channel, Received, Sent
+from rankcast._launcher.events import PERMITS, Channel, Received, Sent
 from rankcast._launcher.records import Job, Thread
 
 Place = tuple[Thread, int]
@@ -17,6 +17,19 @@ class Sending(NamedTuple):
     place: Place
 
 
+def waits_among(receipts: list[tuple[Received, Place]]) -> Iterator[tuple[Received, Place]]:
+    """Several threads may take a semaphore's permits in any order. One alone waits once the first are gone."""
+    takings: dict[Channel, list[tuple[Received, Place]]] = defaultdict(list)
+    for receipt, place in receipts:
+        if receipt.channels and receipt.channels[0][0] == PERMITS:
+            takings[receipt.channels[0]].append((receipt, place))
+        else:
+            yield receipt, place
+    for channel, taken in takings.items():
+        if len({thread for _, (thread, _) in taken}) == 1:
+            yield from taken[cast(int, channel[-1]) :]
+
+
 class Matching:
     def __init__(self, job: Job) -> None:
         self._other_ends = job.other_ends
@@ -25,8 +38,7 @@ class Matching:
         receipts: list[tuple[Received, Place]] = []
         for thread in job.threads():
             for index, op in enumerate(thread.operations):
-                # Threads may take a lock in any order, so its releases order nothing.
-                if isinstance(op, Sent) and op.channel[0] != "lock of threads":
+                if isinstance(op, Sent):
                     self._sendings[op.channel, op.digest].append(Sending(op.moment, (thread, index)))
                 elif isinstance(op, Received):
                     receipts.append((op, (thread, index)))
@@ -34,7 +46,7 @@ class Matching:
             sendings.sort(key=lambda sending: sending.moment)
         self.causes: dict[Place, list[Place]] = {}
         latest: dict[tuple[Thread, Thread], int] = {}
-        for receipt, place in sorted(receipts, key=lambda entry: entry[0].moment):
+        for receipt, place in sorted(waits_among(receipts), key=lambda entry: entry[0].moment):
             for sender, index in self._causes_of(receipt):
                 # What the thread already comes after needs no second signal.
                 if sender is not place[0] and index > latest.get((place[0], sender), -1):

@@ -75,7 +75,8 @@ def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
 def calling_file() -> str:
     frame = sys._getframe(1)
     while frame.f_back is not None and (
-        frame.f_code.co_filename.startswith(OWN_FOLDER) or frame.f_code.co_name == "__torch_function__"
+        frame.f_code.co_filename.startswith((OWN_FOLDER, STANDARD_FOLDER + "ctypes"))
+        or frame.f_code.co_name == "__torch_function__"
     ):
         frame = frame.f_back
     return frame.f_code.co_filename

@@ -11,7 +11,7 @@ import torch
 
 from rankcast._launcher import sources
 from rankcast._launcher.capture import capturing
-from rankcast._launcher.events import Mark, Sync, Wait
+from rankcast._launcher.events import Mark, Sync, Wait, Waiter
 from rankcast._launcher.link import link
 from rankcast._launcher.placement import Devices, of_thread
 
@@ -24,6 +24,8 @@ class Outstanding(Protocol):
     is_settled: bool
 
     def settle(self) -> None: ...
+
+    def finish(self, waiter: Waiter) -> bool: ...
 
 
 _last_work: dict[str, int] = {}
@@ -43,7 +45,17 @@ def outstanding_on(stream: str) -> list[Outstanding]:
     return list(calls)
 
 
+def doubt_wait_under_lock() -> None:
+    """The trace has only the order in which the processes happened to take the lock."""
+    if link.thread.held_locks > 0:
+        link.doubt(
+            "waits for a call while it holds a lock, which another rank may need before that call,",
+            "read the result first, and take the lock afterwards",
+        )
+
+
 def hold_host(calls: Iterable[Outstanding]) -> None:
+    doubt_wait_under_lock()
     if link.is_ahead:
         link.stop_ahead(is_held=True)
     for call in calls:
@@ -108,8 +120,13 @@ class Event(StandIn):
             hold_host(self._calls)
 
     def query(self) -> bool:
-        self.synchronize()
-        return True
+        if is_over := all(call.finish("poll") for call in self._calls):
+            self.synchronize()
+        return is_over
+
+    def __reduce__(self) -> Any:
+        link.doubt("gives a CUDA event to another process", "synchronize it here, and send a plain message")
+        return Event, ()
 
     def elapsed_time(self, end_event: "Event") -> float:
         return (end_event._seconds - self._seconds) * 1000
@@ -161,16 +178,17 @@ class Stream(StandIn):
         sync(self.name)
 
     def query(self) -> bool:
-        self.synchronize()
-        return True
+        if is_over := all(call.finish("poll") for call in outstanding_on(self.name)):
+            self.synchronize()
+        return is_over
 
     def __enter__(self) -> "Stream":
-        _current.outer.append(_current.stream)
+        _current.outer.append((_current.stream, of_thread.index))
         set_stream(self)
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        _current.stream = _current.outer.pop()
+        _current.stream, of_thread.index = _current.outer.pop()
 
 
 class ExternalStream(Stream):
@@ -181,7 +199,7 @@ class ExternalStream(Stream):
 class _Current(threading.local):
     def __init__(self) -> None:
         self.stream: Stream | None = None
-        self.outer: list[Stream | None] = []
+        self.outer: list[tuple[Stream | None, int]] = []
         self.synced: dict[str, int | None] = {}
 
 
@@ -201,7 +219,8 @@ def default_stream(device: object = None) -> Stream:
 
 
 def set_stream(stream: Stream | None) -> None:
-    _current.stream = stream or _current.stream
+    if stream is not None:
+        _current.stream, of_thread.index = stream, stream.device_index
 
 
 class StreamContext:

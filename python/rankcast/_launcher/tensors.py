@@ -48,6 +48,9 @@ READERS = {
     if hasattr(owner, name) and not (owner is torch and name.startswith("__"))
 }
 """They hand the host a value, or a shape that depends on values."""
+TAKE_SIZES = re.compile(
+    r"view|reshape|expand|repeat|narrow|split|chunk|topk|arange|(new_)?(empty|zeros|ones)|randn?|randperm|eye"
+)
 SHOWERS = (torch.Tensor.__repr__, torch.Tensor.__format__)
 IGNORES_VALUES = re.compile(
     r"__get__|__len__|size|dim|numel|nelement|stride|element_size|storage_offset|is_(contiguous|floating_point|complex)"
@@ -219,6 +222,23 @@ def run_on_gpu(function: Function, arguments: tuple[Any, ...], keywords: dict[st
     return numerics.run_as_on_gpu(function, arguments, keywords)
 
 
+def shapers_of(function: Function, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Tensor]:
+    """The tensors whose values decide the result's shape, so that the host must read them."""
+    name = getattr(function, "__name__", "")
+    if name in ("__getitem__", "__setitem__"):
+        indices = arguments[1] if type(arguments[1]) is tuple else arguments[1:2]
+        masks = [one for one in tensors_in(indices) if one.dtype is torch.bool and name == "__getitem__"]
+        return [*masks, *tensors_in(index for index in indices if type(index) is slice)]
+    if name == "repeat_interleave" and keywords.get("output_size") is None:
+        return list(tensors_in([keywords.get("repeats", arguments[:2][-1:])]))
+    if name == "where" and len(arguments) == 1 and not keywords:
+        return list(arguments)
+    if TAKE_SIZES.fullmatch(name) and not isinstance(function, OPERATORS):
+        sizes = tensors_in((*arguments[function not in FACTORIES :], *keywords.values()))
+        return [one for one in sizes if one.dim() == 0]
+    return []
+
+
 def run_unhandled(function: Function, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Its result is where `device` says, or else where its inputs are."""
     device = keywords.get("device")
@@ -233,12 +253,13 @@ def run_unhandled(function: Function, arguments: tuple[Any, ...], keywords: dict
     is_hosts = index is None and (
         asks_for_host(device) or ((bool(inputs) or device is None) and all(map(is_on_host, inputs)))
     )
-    is_masking = function is torch.Tensor.__getitem__ and any(one.dtype is torch.bool for one in inputs[1:])
-    if function in READERS or is_masking:
-        if not is_hosts:
-            wait_for_gpu()
-        if function not in SHOWERS and (kernel := opaque.kernel_behind(inputs[is_masking:])):
-            opaque.note_read(kernel)
+    read = inputs if function in READERS else shapers_of(function, arguments, keywords) if inputs else []
+    # A GPU's scalar as an index is read too, but decides no shape.
+    scalars = [one for one in inputs[1:] if one.dim() == 0] if function is torch.Tensor.__getitem__ else []
+    if not all(map(is_on_host, (*read, *scalars))):
+        wait_for_gpu()
+    if function not in SHOWERS and (kernel := opaque.kernel_behind(read)):
+        opaque.note_read(kernel)
     if not is_hosts:
         result = run_on_gpu(function, arguments, keywords)
     elif capturing.recording is None or isinstance(function, OPERATORS):

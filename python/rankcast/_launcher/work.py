@@ -149,6 +149,7 @@ class Work(dist.Work):
             self._is_finished = self.is_settled = True
             return self
         polling.follow_end_of_flag_loop()
+        link.thread.has_loose_calls = True
         calls = [exchange.call for exchange in self.exchanges]
         entry = sources.torch_entry()
         is_telling = entry and entry.removeprefix("i") != calls[0].op
@@ -274,6 +275,7 @@ class Work(dist.Work):
         elif by_host:
             streams.sync(stream)
         if by_host and not self._is_captured:
+            streams.doubt_wait_under_lock()
             self.settle()
         else:
             self.finish_on(stream)

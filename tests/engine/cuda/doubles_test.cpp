@@ -84,17 +84,19 @@ TEST_CASE("weights stay in FP8 only where the GPU and the checkpoint's method al
     const std::string weights_only =
         R"({"quant_method": "compressed-tensors", "config_groups": {"all": {"targets": ["Linear"], )"
         R"("weights": {"type": "float", "num_bits": 8, "strategy": "channel"}}}, "ignore": ["lm_head"]})";
-    const auto [method, major, plan] =
-        GENERATE_COPY(table<std::string, int, std::string>({{fp8_by_blocks, 9, "plan FP8 in blocks"},
-                                                            {fp8_by_blocks, 10, ""},
-                                                            {fp8_by_rows, 10, "plan FP8"},
-                                                            {fp8_by_rows, 8, ""},
-                                                            {weights_only, 9, ""}}));
-    CAPTURE(method, major);
+    const auto [method, machine, plan] = GENERATE_COPY(table<std::string, std::string, std::string>({
+        {fp8_by_blocks, "", "plan FP8 in blocks"},
+        {fp8_by_blocks, "DOUBLE_MAJOR=10", ""},
+        {fp8_by_rows, "DOUBLE_MAJOR=10", "plan FP8"},
+        {fp8_by_rows, "DOUBLE_MAJOR=8", ""},
+        {fp8_by_rows, "DOUBLE_CODE=80", ""},
+        {weights_only, "", ""},
+    }));
+    CAPTURE(method, machine);
     const auto runs = runs_in_fp8(method);
     const Finished finished = runs->run(
         on_gpus + "--prompt-token-ids 1,2 --output-len 2 --max-num-batched-tokens 4 --max-num-seqs 1 --tp 2",
-        fmt::format("DOUBLE_MAJOR={}", major));
+        machine);
     INFO(finished.output << finished.errors);
     CHECK(finished.status == 0);
     CHECK(trimmed(runs->shell("grep FP8 0.notes | sort -u").output) == plan);
@@ -232,7 +234,9 @@ TEST_CASE("the tests fail without any one of the kernels' barriers", "[faults]")
     for (const std::string& barrier : barriers) {
         CAPTURE(barrier);
         const Finished finished =
-            test_with_fault("no-barrier-" + barrier, barrier.starts_with("decode") ? "decode*" : "[kernels]");
+            test_with_fault("no-barrier-" + barrier, barrier.starts_with("decode")     ? "decode*"
+                                                     : barrier.starts_with("sampling") ? "sampling*"
+                                                                                       : "[kernels]");
         CHECK(finished.status != 0);
         // It is the comparison of that kernel's values with the reference's that fails, and not the program.
         const char* comparison = barrier.starts_with("sampling") ? "CHECK( actual[row] =="

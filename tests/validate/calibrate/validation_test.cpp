@@ -156,7 +156,8 @@ TEST_CASE("a trial has the pools, the exchange and the limits that were given, a
                                " --dp 2 --enable-expert-parallel --expert-exchange all-to-all"}) {
         const json row =
             result_of("validate --backend cpu --rounds 1 --load-format dummy " + load + layout).at("rows").at(0);
-        const json simulated = result_of("simulate --topology 2xCPU --engine reference " + load + layout);
+        const json simulated =
+            result_of("simulate --topology 2xCPU --engine reference --expert-skew 0 " + load + layout);
         CHECK(row.at("predicted") == simulated.at("output_throughput"));
         CHECK(row.at("gpus") == 2);
         CHECK(row.contains("prefill") == simulated.contains("prefill"));

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import inspect
+import os
+import types
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -29,6 +31,7 @@ from rankcast._launcher.placement import (
 
 MEMORY_BYTES = 80 << 30
 CAPABILITY = (9, 0)
+CUDA_VERSION = "13.0"
 NCCL_VERSION = (2, 27, 0)
 NAME = "rankcast stand-in"
 
@@ -82,13 +85,27 @@ def device_count() -> int:
     return len(Devices.names if Devices.is_initialized else visible_gpus())
 
 
+def is_available() -> bool:
+    if os.environ.get("PYTORCH_NVML_BASED_CUDA_CHECK") != "1":
+        Devices.names_at_probe = visible_gpus()
+    return device_count() > 0
+
+
+class VersionWithCuda(types.ModuleType):
+    """Of a build for CPUs, which names none."""
+
+    @property
+    def cuda(self) -> str | None:
+        return CUDA_VERSION if sources.is_users(sources.calling_file()) else None
+
+
 @contextlib.contextmanager
 def nothing_around(*_arguments: Any, **_keywords: Any) -> Iterator[None]:
     yield
 
 
 SHARED: dict[str, Any] = {
-    "is_available": lambda: device_count() > 0,
+    "is_available": is_available,
     "device_count": device_count,
     "synchronize": work.synchronize_device,
     "current_stream": streams.current_stream,
@@ -258,6 +275,8 @@ def install() -> None:
         0, returning(None), lambda storage, place: storage if place.startswith("cuda") else None
     )
     torch.cuda.nccl.version = returning(NCCL_VERSION)
+    if torch.version.cuda is None:
+        torch.version.__class__ = VersionWithCuda
     load = torch.load
 
     def load_and_place(file: Any, map_location: Any = None, *rest: Any, **keywords: Any) -> Any:

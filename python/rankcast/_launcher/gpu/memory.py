@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from rankcast._launcher.blind_spots import Allocator
 from rankcast._launcher.gpu import cuda
 from rankcast._launcher.patches import returning
 
@@ -21,7 +22,17 @@ class MemPool:
 
 
 def statistics(*_arguments: object, **_options: object) -> dict[str, int]:
+    Allocator.was_asked = True
     return collections.defaultdict(int)
+
+
+def amount(*_arguments: object, **_options: object) -> int:
+    Allocator.was_asked = True
+    return 0
+
+
+def free_and_total(*_arguments: object, **_options: object) -> tuple[int, int]:
+    return cuda.MEMORY_BYTES - amount(), cuda.MEMORY_BYTES
 
 
 ACTIONS = """empty_cache empty_host_cache ipc_collect set_per_process_memory_fraction caching_allocator_enable
@@ -32,9 +43,9 @@ AMOUNTS = """memory_allocated max_memory_allocated memory_reserved max_memory_re
     max_memory_cached memory_usage device_memory_used"""
 STAND_INS: dict[str, Any] = {
     **dict.fromkeys(ACTIONS.split(), returning(None)),
-    **dict.fromkeys(AMOUNTS.split(), returning(0)),
+    **dict.fromkeys(AMOUNTS.split(), amount),
     **dict.fromkeys(("memory_stats", "host_memory_stats"), statistics),
-    **dict.fromkeys(("mem_get_info", "get_memory_info"), returning((cuda.MEMORY_BYTES, cuda.MEMORY_BYTES))),
+    **dict.fromkeys(("mem_get_info", "get_memory_info"), free_and_total),
     **dict.fromkeys(("memory_summary", "list_gpu_processes"), returning("")),
     **dict.fromkeys(("use_mem_pool", "caching_allocator_disabled"), cuda.nothing_around),
     "memory_snapshot": lambda *_, **_options: [],

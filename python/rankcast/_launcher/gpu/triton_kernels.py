@@ -1,11 +1,12 @@
 """Runs a Triton kernel in Triton's own interpreter. One that is too large for it, or beyond it, is opaque."""
 
 import _thread
+import ast
 import contextlib
 import dataclasses
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -88,11 +89,29 @@ def interpreted(function: Function) -> Any:
     return interpreter().InterpretedFunction(function)
 
 
+def sizes_of(grid: Any, kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    if not callable(grid):
+        return grid
+    defaults = {one.name: one.default for one in kernel.params if one.has_default}
+    return grid(defaults | dict(zip(kernel.arg_names, arguments, strict=False)) | keywords)
+
+
+@functools.cache
+def names_that_may_be_written(source: str) -> set[str]:
+    """All but those that appear only inside a `load`."""
+    nodes = list(ast.walk(ast.parse(source)))
+    loads = (node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(".load"))
+    loaded = {inner for load in loads for inner in ast.walk(load)}
+    return {node.id for node in nodes if isinstance(node, ast.Name) and node not in loaded}
+
+
+def tensors_among(values: Iterable[Any]) -> list[Any]:
+    return list(tensors_in(value if torch.is_tensor(value) else getattr(value, "base", value) for value in values))
+
+
 def interpret(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], grid: Any) -> bool:
     with _lock, contextlib.suppress(Exception), torch._C.DisableTorchFunction():
-        if callable(grid):
-            defaults = {one.name: one.default for one in kernel.params if one.has_default}
-            grid = grid(defaults | dict(zip(kernel.arg_names, arguments, strict=False)) | keywords)
+        grid = sizes_of(grid, kernel, arguments, keywords)
         if math.prod(grid) > MOST_PROGRAMS:
             return False
         link.excuse_crashes(blind_spots.KERNEL_FIX)
@@ -107,10 +126,8 @@ def interpret(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any],
 
 def launch(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], grid: Any) -> None:
     name = kernel.fn.__name__
-    given = [*arguments, *keywords.values()]
-    tensors = list(
-        tensors_in(getattr(value, "base", value) if not torch.is_tensor(value) else value for value in given)
-    )
+    given = dict(zip(kernel.arg_names, arguments, strict=False)) | keywords
+    tensors = tensors_among(given.values())
     work.finish_deferred(tensors)
     # Values that another kernel has left out could be taken for addresses.
     unknown = opaque.kernel_behind(tensors)
@@ -118,7 +135,8 @@ def launch(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], gr
         return
     if blind_spots.COMMUNICATES.search(name):
         link.give_up(f"launches {name}, a kernel that may wait for other ranks,", blind_spots.LIBRARY_FIX)
-    opaque.mark(tensors, f"the Triton kernel {name}")
+    written = names_that_may_be_written(kernel.src) & given.keys()
+    opaque.mark(tensors_among(map(given.get, written)), f"the Triton kernel {name}")
     operators.Hooks.on_opaque(name)
 
 
@@ -126,7 +144,8 @@ def run(_: Function, kernel: Any, *arguments: Any, grid: Any, warmup: bool, **ke
     if capturing.recording is not None and not warmup:
         with paused():
             fixed = tuple(one.detach() if torch.is_tensor(one) else one for one in arguments)
-        capturing.recording.steps.append(functools.partial(launch, kernel, fixed, keywords, grid))
+            sizes = sizes_of(grid, kernel, arguments, keywords)
+        capturing.recording.steps.append(functools.partial(launch, kernel, fixed, keywords, sizes))
     elif not warmup:
         launch(kernel, arguments, keywords, grid)
     return Compiled()

@@ -77,9 +77,18 @@ def summary_of(value: Any, is_nested: bool = False) -> Hashable:
     return tuple(summary_of(member, is_nested=True) for member in members)
 
 
+@functools.cache
+def loops_around(file: str, line: int) -> set[type]:
+    loops = (node for node in ast.walk(sources.syntax_of(file)) if isinstance(node, ast.For | ast.While))
+    return {type(node) for node in loops if node.lineno <= line <= (node.end_lineno or 0)}
+
+
 def variables_of(frames: list[FrameType]) -> Hashable:
     # `datetime` reads its clock where no patch sees it.
     if any("now" in frame.f_code.co_names or "utcnow" in frame.f_code.co_names for frame in frames):
+        return read_clock()
+    loops = {kind for frame in frames for kind in loops_around(frame.f_code.co_filename, frame.f_lineno)}
+    if loops == {ast.For}:  # it runs out of items, however alike they look
         return read_clock()
     try:
         return tuple(summary_of(value) for frame in frames for value in list(frame.f_locals.values()))
@@ -179,7 +188,13 @@ def follow_end_of_flag_loop() -> None:
     if polls is None or polls.events != thread.events or polls.channels:
         return
     loops = [place[0] for place in polls.looks if place and is_flag_loop(place[0][0].co_filename, place[0][1])]
-    for other in link.threads_ever if loops else []:
+    others = [other for other in link.threads_ever if other is not thread] if loops else []
+    if len(others) > 1 and any(other.has_loose_calls for other in others):
+        link.doubt(
+            "has slept until one of several threads set a variable, and makes a call",
+            "wait with a threading.Event, so that the order of the threads' calls is known",
+        )
+    for other in others:
         channel = waiting.new_channel("threads")
         link.record(Sent(channel, read_clock()), other)
         link.record(Received((channel,), "latest", read_clock(), "a flag", sources.here()))

@@ -12,12 +12,15 @@ from typing import Any
 
 import torch
 
+from rankcast._launcher import opaque
 from rankcast._launcher.events import SHARED_MEMORY, Channel, Holds, PipeEnds
 from rankcast._launcher.link import link
 from rankcast._launcher.patches import Function, wrap
-from rankcast._launcher.placement import is_on_host, marked
+from rankcast._launcher.placement import Devices, is_on_host, marked, marked_index, placed
 from rankcast._launcher.waits import waiting
 from rankcast._launcher.waits.waiting import Waiting, always, follow_sends, follow_waits, no_timeout
+
+LOCKS = (multiprocessing.synchronize.Lock, multiprocessing.synchronize.RLock)
 
 
 def channel_of(shared: Any) -> Channel:
@@ -42,11 +45,13 @@ def name_semaphore(original: Function, lock: Any) -> None:
             is_acquired = acquire(block, timeout)
         if is_acquired and is_signal:
             wait.receive("message")
+        count_held_locks(is_acquired and isinstance(lock, LOCKS))
         return is_acquired
 
     def release_followed() -> None:
         if is_signal:
             waiting.send(channel)
+        count_held_locks(-isinstance(lock, LOCKS))
         release()
 
     lock.acquire, lock.release = acquire_followed, release_followed
@@ -69,15 +74,37 @@ def note_shared_memory(original: Function, *arguments: Any, **keywords: Any) -> 
     return original(*arguments, **keywords)
 
 
-def rebuilt_on_host(rebuild: Function, arguments: tuple[Any, ...]) -> Any:
-    return marked(rebuild(*arguments))
+def rebuilt(
+    rebuild: Function, arguments: tuple[Any, ...], is_hosts: bool, gpu: int | None, kernel: str | None
+) -> Any:
+    tensor = rebuild(*arguments)
+    opaque.mark([tensor], kernel)
+    return marked(tensor) if is_hosts else placed(tensor, None if gpu is None else Devices.index_of(gpu))
 
 
 def reduce_tensor(tensor: Any) -> Any:
-    """A tensor that is the host's is the host's in the other process too, as a data loader's batches are."""
-    is_hosts = is_on_host(tensor)
-    parts = torch.multiprocessing.reductions.reduce_tensor(tensor)
-    return (rebuilt_on_host, parts) if is_hosts else parts
+    """In the other process it lies where it did, and still lacks what a kernel would have written."""
+    marks = is_on_host(tensor), marked_index([tensor]), opaque.kernel_behind([tensor])
+    return rebuilt, (*torch.multiprocessing.reductions.reduce_tensor(tensor), *marks)
+
+
+def count_held_locks(change: int) -> None:
+    if link.followed is not None:
+        link.followed.held_locks += change
+
+
+def follow_holders() -> None:
+    def enter(original: Function, lock: Any) -> Any:
+        entered = original(lock)
+        count_held_locks(isinstance(lock, LOCKS))
+        return entered
+
+    def leave(original: Function, lock: Any, *exception: object) -> Any:
+        count_held_locks(-isinstance(lock, LOCKS))
+        return original(lock, *exception)
+
+    wrap(multiprocessing.synchronize.SemLock, "__enter__", enter)
+    wrap(multiprocessing.synchronize.SemLock, "__exit__", leave)
 
 
 def install() -> None:
@@ -88,6 +115,7 @@ def install() -> None:
     )
     wrap(synchronize.SemLock, "_make_methods", name_semaphore)
     follow_waits(synchronize.SemLock, "__enter__", "a semaphore or a lock", channel_of, None, no_timeout)
+    follow_holders()
     waiting.follow_primitives(synchronize, channel_of)
     # That of `multiprocessing` inherits its waiting.
     follow_waits(threading.Barrier, "wait", "a barrier", channel_of, "each", is_over=always)
@@ -102,5 +130,6 @@ def install() -> None:
     wrap(multiprocessing.heap.Arena, "__init__", note_shared_memory)
     for name in ("_share_fd_cpu_", "_share_filename_cpu_"):
         wrap(torch.UntypedStorage, name, note_shared_memory)
-    multiprocessing.reduction.register(torch.Tensor, reduce_tensor)
+    for kind in (torch.Tensor, torch.nn.Parameter):
+        multiprocessing.reduction.register(kind, reduce_tensor)
     wrap(torch.multiprocessing.reductions, "storage_from_cache", note_shared_memory)

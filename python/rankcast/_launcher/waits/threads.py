@@ -7,7 +7,7 @@ import threading
 from typing import Any
 
 from rankcast._launcher import endings, tensors
-from rankcast._launcher.events import Channel, Ending
+from rankcast._launcher.events import PERMITS, Channel, Ending
 from rankcast._launcher.link import link
 from rankcast._launcher.patches import Function, wrap
 from rankcast._launcher.waits import waiting
@@ -63,6 +63,8 @@ def join(original: Function, thread: Any, timeout: float | None = None) -> None:
         is_over = is_followed and not thread.is_alive()
     if is_over:
         wait.receive("latest")
+        for followed in link.threads_ever:
+            followed.has_loose_calls &= followed.number != thread._rankcast_number
 
 
 def shut_down(original: Function) -> None:
@@ -76,8 +78,8 @@ def shut_down(original: Function) -> None:
 def follow_semaphores() -> None:
     def create(original: Function, semaphore: Any, value: int = 1) -> None:
         original(semaphore, value)
-        # One that starts with permits is a lock, which threads may take in any order.
-        semaphore._rankcast_channel = waiting.new_channel("threads" if value == 0 else "lock of threads")
+        channel = waiting.new_channel(PERMITS if value > 0 else "threads")
+        semaphore._rankcast_channel = (*channel, value)
 
     wrap(threading.Semaphore, "__init__", create)
     follow_sends(threading.Semaphore, "release", "a semaphore", own_channel)

@@ -172,7 +172,8 @@ cudaError_t cudaGetDevice(int* gpu) {
     return cudaSuccess;
 }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+    attributes->ptxVersion = setting("DOUBLE_CODE", 89);
     return cudaSuccess;
 }
 

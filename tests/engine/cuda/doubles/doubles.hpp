@@ -15,6 +15,7 @@
 ///   DOUBLE_GPUS        how many there are (4)
 ///   DOUBLE_DRIVER      the driver's CUDA version; 0 for no driver
 ///   DOUBLE_MAJOR       the compute capability (9)
+///   DOUBLE_CODE        that which the kernels were made for, times ten (89)
 ///   DOUBLE_MEMORY_MIB  of a GPU (96)
 ///   DOUBLE_FAULT       a fault to plant; see the callers of `is_planted`
 namespace rankcast::doubles {
