@@ -113,7 +113,8 @@ def limit(options: argparse.Namespace) -> None:
 
 
 def overhead(options: argparse.Namespace) -> None:
-    for layout, load in (("--pp 1", load_flags(1, 2, 64, 96)), ("--pp 2", load_flags(16, 32, 64, 64))):
+    mixed = "--max-concurrency 16 --num-prompts 32 --input-len 16:64 --output-len 8:48"
+    for layout, load in (("--pp 1", load_flags(1, 2, 64, 64)), ("--pp 2", mixed)):
         flags = f"--model {SMALL} {layout}"
         ratios = []
         for _ in range(options.rounds):
@@ -159,7 +160,7 @@ def main() -> None:
     parser.add_argument("--rankcast", default=str(ROOT / "build" / "rankcast"))
     parser.add_argument("--vllm", default="vllm")
     parser.add_argument("--deployment", action="append", help="the flags of one, for pace")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=21)
     options = parser.parse_args()
     for name in options.only or parts:
         print(f"\n{name}", flush=True)

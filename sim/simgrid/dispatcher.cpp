@@ -169,14 +169,17 @@ void Dispatcher::Inbox::abort(RequestId request) {
 }
 
 double Dispatcher::Inbox::next_news_s() const {
-    if (!transferred.empty() || !aborts.empty() || !reads_after_step.empty() ||
-        (dispatcher.is_closed_ && !has_closed))
-        return Platform::now_s();
-    return queued.empty() || has_closed ? never_s : queued.front().first;
+    if (!transferred.empty() || !aborts.empty() || (dispatcher.is_closed_ && !has_closed)) return Platform::now_s();
+    return std::min(queued.empty() || has_closed ? never_s : queued.front().first, next_read_s());
+}
+
+/// A holder has begun its next step by the time that it hears of a read which its last step led to.
+double Dispatcher::Inbox::next_read_s() const {
+    return reads_after_step.empty() ? never_s : reads_after_step.front().asked_s + seconds_per_us;
 }
 
 Completion Dispatcher::Inbox::hear(double now_s) {
-    for (const KvRead& read : std::exchange(reads_after_step, {})) dispatcher.begin_read(read);
+    for (; next_read_s() <= now_s; reads_after_step.pop_front()) dispatcher.begin_read(reads_after_step.front());
     heard_arrivals.clear();
     for (; !queued.empty() && queued.front().first <= now_s; queued.pop_front())
         heard_arrivals.push_back(queued.front().second);

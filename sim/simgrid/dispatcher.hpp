@@ -72,6 +72,7 @@ private:
         void receive(std::span<const Delivery> deliveries, const StepTimes& times) override;
         void send_kv(const KvRequest& request, double time_s) override;
 
+        double next_read_s() const;
         void tokenise(const Request& request, double now_s);
         void queue(const Request& request, double due_s);
         void abort(RequestId request);
@@ -92,7 +93,7 @@ private:
 
         std::vector<TrafficCost> kv_routes;  ///< of a decode replica, by prefill replica
         std::deque<KvRead> kv_requests;
-        std::vector<KvRead> reads_after_step;  ///< of a prefill replica, if it gives its KV only between steps
+        std::deque<KvRead> reads_after_step;  ///< of a prefill replica, if it gives its KV only between steps
         WakeUp has_kv_request;
     };
 

@@ -1,5 +1,6 @@
 #include "sim/simgrid/simulate.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/program.hpp"
 #include "tests/support/setups.hpp"
 
 namespace rankcast::testing {
@@ -25,6 +26,19 @@ TEST_CASE("KV transfers slow a decode pool's own traffic, just where they share 
     };
     CHECK(slowing("1xH100-SXM,1xH100-SXM,1xH100-SXM") > 1.03);
     CHECK(slowing("2xH100-SXM,1xH100-SXM") == 1);  // the pool talks over NVLink, and KV comes by the network
+}
+
+TEST_CASE("our own engine's KV waits for the prefill step that is under way, and vLLM's does not") {
+    const auto mean_wait_share = [](const std::string& engine) {
+        const nlohmann::json result = result_of(
+            "simulate --model Qwen3-8B --topology 2xH100-SXM --prefill-tp 1 --num-prompts 2 --input-len 2048 "
+            "--output-len 2 --max-num-batched-tokens 2048 --engine " +
+            engine);
+        return result.at("mean_kv_transfer_ms").get<double>() / result.at("p99_ttft_ms").get<double>();
+    };
+    // The second prompt's TTFT is two steps. The first waits for one of them, and the second for none.
+    CHECK(mean_wait_share("reference") == Approx(0.25).epsilon(0.15));
+    CHECK(mean_wait_share("vllm") < 0.02);
 }
 
 }  // namespace rankcast::testing

@@ -110,8 +110,13 @@ void await_copy_groups() {
     finish_copy_groups(unfinished);
 }
 
+template <auto kernel, int granted_bytes>
+inline const bool is_listed = (all_kernels().push_back({reinterpret_cast<const void*>(kernel), granted_bytes}),
+                               true);
+
 template <auto kernel, int granted_bytes = 0, class Job>
 cudaError_t launch(const Queue& queue, dim3 grid, int threads, const Job& job) {
+    static_cast<void>(is_listed<kernel, granted_bytes>);
     return launch_blocks(queue, grid, threads, granted_bytes, [job] { kernel(job); });
 }
 
