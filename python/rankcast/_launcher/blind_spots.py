@@ -87,7 +87,9 @@ def is_for_want_of_gpu(error: BaseException) -> bool:
             return False
     if isinstance(error, ZeroDivisionError) and Allocator.was_asked:
         return True
-    if isinstance(error, MemoryError) or (isinstance(error, TypeError) and STAND_IN_METHOD.search(str(error))):
+    if isinstance(error, MemoryError | SystemError) or (
+        isinstance(error, TypeError) and STAND_IN_METHOD.search(str(error))
+    ):
         return True
     is_stand_ins = type(getattr(error, "obj", None)).__module__.startswith(("rankcast._launcher", "torch.cpu"))
     return is_stand_ins or (not isinstance(error, LookupError | NameError) and bool(WANT_OF_GPU.search(str(error))))

@@ -7,6 +7,7 @@ import itertools
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from queue import SimpleQueue
@@ -49,7 +50,9 @@ class FollowedThread:
     held_locks: int = 0
     """Those that processes share."""
     has_loose_calls: bool = False
-    """It has made calls, and no thread has seen it end."""
+    """It has made calls since it last signalled, and no thread has seen it end."""
+    still_since: int | None = None
+    """When it began its present wait, or ended."""
     events: int = 0
     events_ahead: int | None = None
     """Set once it has gone past a call without its result, as a host does. Nothing that it computes then counts."""
@@ -224,6 +227,7 @@ class Link:
 
     def end_thread(self, ending: Ending) -> None:
         self.flush(ThreadEnding(ending))
+        self.thread.still_since = time.monotonic_ns()
         self.threads.pop(self.thread.number, None)
         self._own.thread = None
 

@@ -1,7 +1,9 @@
 """Tells the script's frames from PyTorch's and ours, and names places in it."""
 
 import ast
+import contextlib
 import functools
+import gc
 import os
 import re
 import sys
@@ -50,11 +52,26 @@ def is_users(file: str) -> bool:
     return is_scripts(file) and not is_installed(file)
 
 
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """One can run a finalizer, and so let another thread in where Python expects none."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 @functools.cache
 def syntax_of(file: str) -> ast.Module:
     try:
         with open(file, "rb") as source:
-            return ast.parse(source.read())
+            text = source.read()
+        # Python 3.11 has one count of depth for all threads that build trees.
+        with without_collections():
+            return ast.parse(text)
     except (OSError, SyntaxError, ValueError):
         return ast.Module([], [])
 

@@ -14,6 +14,7 @@ from rankcast._launcher.capture import capturing
 from rankcast._launcher.events import Mark, Sync, Wait, Waiter
 from rankcast._launcher.link import link
 from rankcast._launcher.placement import Devices, of_thread
+from rankcast._launcher.waits import polling
 
 numbers = itertools.count(1)
 
@@ -72,6 +73,7 @@ def sync(stream: str | None) -> None:
     latest = {name: _last_work.get(name, unseen) for name in streams}
     if any(number is not None and _current.synced.get(name) != number for name, number in latest.items()):
         _current.synced.update(latest)
+        polling.follow_end_of_flag_loop()
         link.record(Sync(stream))
         hold_host(call for name in streams for call in outstanding_on(name))
 

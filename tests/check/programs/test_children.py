@@ -238,8 +238,8 @@ def test_remote_calls_really_run_and_their_functions_have_gpus(main_script):
         def doubled(tensor):
             return (tensor.cuda(1) * 2).cpu()
         def work(rank):
-            rpc.init_rpc(f"worker {rank}", rank=rank, world_size=2)
-            assert rpc.rpc_sync("worker 1", doubled, (torch.ones(1),)).item() == 2
+            rpc.init_rpc(f"worker{rank}", rank=rank, world_size=2)
+            assert rpc.rpc_sync("worker1", doubled, (torch.ones(1),)).item() == 2
             rpc.shutdown()
         if __name__ == "__main__":
             torch.multiprocessing.spawn(work, nprocs=2)

@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import gc
 import itertools
 import os
 import re
@@ -46,6 +45,7 @@ class Polls:
     """By their places: when the loop's variables were last looked at, and what they held."""
     channels: dict[Channel, str] = field(default_factory=dict)
     state: ThreadState | None = None
+    first_moment: int = 0
     moment: int = 0
     clock_reads: int = 0
     turns: str = ""
@@ -101,6 +101,8 @@ def note_poll(thread: FollowedThread, innermost: FrameType, what: str, channels:
     frames = list(itertools.islice(sources.script_frames(innermost), FRAMES_OF_A_LOOP))
     place = tuple((frame.f_code, frame.f_lineno) for frame in frames)
     polls.moment = read_clock()
+    if not polls.looks:
+        polls.first_moment = polls.moment
     polls.channels.update(dict.fromkeys(channels, what))
     looked, before = polls.looks.setdefault(place, (0, None))
     if before is None:
@@ -166,30 +168,26 @@ def state_of(thread: FollowedThread, frame: FrameType) -> ThreadState:
 
 
 def survey() -> dict[int, ThreadState]:
-    # A collection that starts while Python makes an object for another thread's frame can let that thread go on,
-    # and the object is then of a frame that is gone.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
-        frames = sys._current_frames()
-        threads = [thread for thread in list(link.threads.values()) if thread.ident in frames]
-        return {thread.number: state_of(thread, frames[thread.ident]) for thread in threads}
+        # If another thread goes on while Python makes an object for its frame, that frame may be gone.
+        with sources.without_collections():
+            frames = sys._current_frames()
+            threads = [thread for thread in list(link.threads.values()) if thread.ident in frames]
+            return {thread.number: state_of(thread, frames[thread.ident]) for thread in threads}
     except Exception:  # the script's own objects are looked at, and the next survey may do better
         return {}
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def follow_end_of_flag_loop() -> None:
-    """Comes before a call. A thread that has just slept in a `while` loop waited for another to set a variable."""
+    """Comes before a call or a sync. A thread that has just slept in a `while` loop waited for a variable."""
     thread = link.thread
     polls = _polls.get(thread)
     if polls is None or polls.events != thread.events or polls.channels:
         return
     loops = [place[0] for place in polls.looks if place and is_flag_loop(place[0][0].co_filename, place[0][1])]
     others = [other for other in link.threads_ever if other is not thread] if loops else []
-    if len(others) > 1 and any(other.has_loose_calls for other in others):
+    setters = {other for other in others if (other.still_since or polls.moment) >= polls.first_moment}
+    if any(other.has_loose_calls and setters - {other} for other in others):
         link.doubt(
             "has slept until one of several threads set a variable, and makes a call",
             "wait with a threading.Event, so that the order of the threads' calls is known",

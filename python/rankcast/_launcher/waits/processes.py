@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from rankcast._launcher import opaque
+from rankcast._launcher import opaque, sources
 from rankcast._launcher.events import SHARED_MEMORY, Channel, Holds, PipeEnds
 from rankcast._launcher.link import link
 from rankcast._launcher.patches import Function, wrap
@@ -89,7 +89,8 @@ def reduce_tensor(tensor: Any) -> Any:
 
 
 def count_held_locks(change: int) -> None:
-    if link.followed is not None:
+    """Only the script's own. A pool that ends keeps its queue's for good."""
+    if change != 0 and link.followed is not None and sources.script_is_calling():
         link.followed.held_locks += change
 
 

@@ -47,7 +47,7 @@ class Waiting:
 
     def __enter__(self) -> "Waiting":
         if self.thread is not None:
-            self.thread.wait = self
+            self.thread.wait, self.thread.still_since = self, read_clock()
             if self.is_short and self.channels is not None:
                 Waiting.on_short_wait(self.thread, self)
             if self._timeout != 0:
@@ -56,11 +56,12 @@ class Waiting:
 
     def __exit__(self, *_exception: object) -> None:
         if self.thread is not None:
-            self.thread.wait = None
+            self.thread.wait = self.thread.still_since = None
 
     def send(self, channel: Channel, digest: int = 0) -> None:
         """It comes before the real send, so that no receipt is earlier."""
         if self.thread is not None:
+            self.thread.has_loose_calls &= channel[0] == "end"
             link.record(Sent(channel, read_clock(), digest))
             link.flush()
 
