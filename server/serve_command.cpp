@@ -35,7 +35,7 @@ struct Backing {
 
 std::optional<std::string> read_api_key(const Settings& settings) {
     if (settings.has(setting::api_key)) {
-        const std::string key(trimmed(settings[setting::api_key].text));
+        std::string key(trimmed(settings[setting::api_key].text));
         if (key.empty())
             settings.refuse(setting::api_key, "it is empty", "give a long random text, or leave it out");
         return key;

@@ -32,6 +32,7 @@ HttpConnection::~HttpConnection() {
 
 void HttpConnection::start() {
     Error ignored;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): it only repeats `ignored`
     socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
     const int most = site_->limits.connections;
     if (std::ssize(site_->connections) <= most) return read_head();
@@ -196,6 +197,7 @@ void HttpConnection::end_exchange() {
     writing_.shrink_to_fit();
     waiting_.shrink_to_fit();
     if (keeps_alive_) return read_head();
+    // NOLINTNEXTLINE(bugprone-unused-return-value): it only repeats `ignored`
     socket_.shutdown(boost::asio::ip::tcp::socket::shutdown_send, ignored);
     seconds_left_ = discard_s;
     discard_input();
@@ -211,6 +213,7 @@ void HttpConnection::discard_input() {
 
 void HttpConnection::close() {
     Error ignored;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): it only repeats `ignored`
     socket_.close(ignored);
     seconds_left_.reset();
     on_written = nullptr;
