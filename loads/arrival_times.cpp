@@ -28,11 +28,7 @@ struct Parsed {
 std::optional<Parsed> parse_as(const std::string& text, const char* format) {
     std::istringstream stream(text);
     Parsed parsed;
-    try {
-        date::from_stream(stream, format, parsed.fields, static_cast<std::string*>(nullptr), &parsed.zone);
-    } catch (const std::invalid_argument&) {  // from seconds that have no digit
-        return std::nullopt;
-    }
+    date::from_stream(stream, format, parsed.fields, static_cast<std::string*>(nullptr), &parsed.zone);
     return stream && stream.peek() == EOF ? std::optional(parsed) : std::nullopt;
 }
 
@@ -64,7 +60,9 @@ std::array<std::optional<std::int64_t>, 2> readings_of_day(std::string text) {
 
 std::optional<std::int64_t> time_of_day_ns(std::string text) {
     std::replace(text.begin(), text.end(), ',', '.');
-    if (text.find(":.") != std::string::npos) return std::nullopt;  // the library would read no digits as 0
+    // Otherwise the library reads seconds with no digit as 0, or converts seconds that it never read.
+    static const Regex clock(R"(^\d\d?:\d\d?:\d)");
+    if (!clock.find(text)) return std::nullopt;
     // It would also negate its mark for "no zone", which overflows, where a minus has too few digits after it.
     const std::size_t minus = text.find('-');
     const std::size_t zone_digits =

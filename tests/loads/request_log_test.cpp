@@ -178,6 +178,11 @@ TEST_CASE("a Markdown table is a table") {
                   "7 | 8 |\n| 4 | 9 | 1 |\n") == clean_rows);
 }
 
+TEST_CASE("a time that is not hours, minutes and seconds is refused") {
+    for (const char* time : {"234:14:46 PM", "10:144:46", "10:14", "10:14:", "10:14:.5", "10::46"})
+        CHECK_THAT(refusal(fmt::format("{}2023-11-16 {},5,6", azure, time)), has("a time with its seconds"));
+}
+
 TEST_CASE("a zone behind UTC is read with one digit or more, and refused if it is cut short") {
     const auto log = [](const std::string& time) {
         return "TIMESTAMP,ContextTokens,GeneratedTokens\n2025-03-18 17:00:00Z,5,6\n2025-03-18 " + time + ",7,8";
