@@ -22,6 +22,8 @@ class RowParser {
 public:
     RowParser(char separator, const std::string& file) : file_(file) {
         csv_init(&parser_, 0);
+        // A cell grows by this at a time, and a quote that is never closed makes one of the whole file.
+        csv_set_blk_size(&parser_, 1 << 20);
         csv_set_delim(&parser_, separator);
     }
     RowParser(const RowParser&) = delete;
