@@ -25,8 +25,12 @@ std::vector<int> ranks_awaited(int rank, const std::vector<RankState>& ranks, co
     const Op& op = ranks[rank].op;
     std::vector<int> absent;
     if (ranks[rank].health != RankState::Health::alive) return absent;
-    if (op.kind == OpKind::send) return {rank + layout.tp};
-    if (op.kind == OpKind::receive) return {rank - layout.tp};
+    if (op.kind == OpKind::send || op.kind == OpKind::receive) {
+        // A faulty program may name a stage past either end.
+        const int peer = op.kind == OpKind::send ? rank + layout.tp : rank - layout.tp;
+        if (peer >= 0 && peer < std::ssize(ranks)) absent.push_back(peer);
+        return absent;
+    }
     if (op.kind != OpKind::collective) return absent;
     const RankRange members = members_of(op.communicator, rank, layout);
     for (int member = 0; member < members.size; ++member) {
