@@ -172,12 +172,13 @@ std::string as_page(const SweepResult& result) {
     }
     if (chart["series"].empty()) return as_html(page);
     page.headline = "The faster each user is served, the more GPUs it takes";
-    page.sections.insert(page.sections.begin(),
-                         Section{.id = "frontier",
-                                 .title = "Throughput against speed",
-                                 .paragraphs = {"Higher needs fewer GPUs, and further right feels faster. A point is a "
-                                                "layout with a number of clients."},
-                                 .charts = {chart}});
+    page.sections.insert(
+        page.sections.begin(),
+        Section{.id = "frontier",
+                .title = "Throughput against speed",
+                .paragraphs = {"Higher needs fewer GPUs, and further right feels faster. A point is a "
+                               "layout with a number of clients."},
+                .charts = {chart}});
     return as_html(page);
 }
 
