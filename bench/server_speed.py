@@ -113,44 +113,68 @@ def limit(options: argparse.Namespace) -> None:
 
 
 def overhead(options: argparse.Namespace) -> None:
+    def alone(flags: str, load: str, temperature: int) -> float:
+        arguments = f"run {flags} {load} --temperature {temperature}"
+        return float(result_of(options.rankcast, arguments)["output_throughput"])
+
+    def served(flags: str, load: str) -> float:
+        with RunningServer(options.rankcast, flags) as server:
+            rows = validated(options.rankcast, server.url, f"{flags} --topology 2xCPU {load}")
+        return rows["output_throughput"]["measured"]
+
     mixed = "--max-concurrency 16 --num-prompts 32 --input-len 16:64 --output-len 8:48"
-    for layout, load in (("--pp 1", load_flags(1, 2, 64, 64)), ("--pp 2", mixed)):
+    for layout, load in (("--pp 1", load_flags(1, 2, 64, 64)), ("--pp 1", mixed), ("--pp 2", mixed)):
         flags = f"--model {SMALL} {layout}"
-        ratios = []
-        for _ in range(options.rounds):
-            alone = result_of(options.rankcast, f"run {flags} {load}")["output_throughput"]
-            with RunningServer(options.rankcast, flags) as server:
-                served = validated(options.rankcast, server.url, f"{flags} --topology 2xCPU {load}")
-            ratios.append(served["output_throughput"]["measured"] / alone)
-        print(f"{layout} {load}: HTTP / run {statistics.median(ratios):.3f}, of", *(f"{one:.3f}" for one in ratios))
+        ratios: dict[int, list[float]] = {1: [], 0: []}  # the server's default temperature, and run's
+        for index in range(options.rounds):
+            before, after = (0, 1) if index % 2 else (1, 0)
+            speeds = {before: alone(flags, load, before)}
+            over_http = served(flags, load)
+            speeds[after] = alone(flags, load, after)
+            for temperature, speed in speeds.items():
+                ratios[temperature].append(over_http / speed)
+        print(layout, load)
+        for temperature, values in ratios.items():
+            low, median, high = statistics.quantiles(values)
+            print(f"  HTTP / run --temperature {temperature}: {median:.3f}, quartiles {low:.3f} and {high:.3f}")
 
 
-def score_profile(options: argparse.Namespace, serving: str, described: str, loads: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder, RunningServer(options.rankcast, serving) as server:
-        profile = Path(folder, "profile.yaml")
-        print(output_of(options.rankcast, f"calibrate --endpoint {server.url} {described} --output {profile}"))
-        for load in loads:
-            rows = validated(options.rankcast, server.url, f"{described} --profile {profile} {load}")
-            before = result_of(options.rankcast, f"simulate {described} {load}")
-            print(load)
+def score_profile(program: str, serving: str, described: str, loads: list[str], passes: int) -> None:
+    """Measures the loads so many times on each side of the calibration, since a host's speed drifts."""
+    measured: dict[tuple[str, str], list[float]] = {(load, name): [] for load in loads for name in FIGURES}
+
+    def measure(url: str) -> None:
+        for load in loads * passes:
+            rows = validated(program, url, f"{described} {load}")
             for name in FIGURES:
-                error, earlier = (
-                    guess / rows[name]["measured"] - 1 for guess in (rows[name]["predicted"], before[name])
-                )
-                print(f"  {name}: {error:+.1%} with the profile, {earlier:+.1%} without")
+                measured[load, name].append(rows[name]["measured"])
+
+    with tempfile.TemporaryDirectory() as folder, RunningServer(program, serving) as server:
+        profile = Path(folder, "profile.yaml")
+        measure(server.url)
+        print(output_of(program, f"calibrate --endpoint {server.url} {described} --output {profile}"))
+        measure(server.url)
+        for (load, name), values in measured.items():
+            median = statistics.median(values)
+            error, earlier = (
+                result_of(program, f"simulate {described} {load} {flags}")[name] / median - 1
+                for flags in (f"--profile {profile}", "")
+            )
+            spread = (max(values) - min(values)) / median
+            print(f"{load}, {name}: {error:+.1%} with the profile, {earlier:+.1%} without; spread {spread:.0%}")
 
 
 def planted(options: argparse.Namespace) -> None:
     loads = [load_flags(2, 6, 3000, 100), load_flags(24, 72, 700, 90), load_flags(128, 256, 300, 200)]
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as costs:
         Path(costs.name).write_text(PLANTED)
-        score_profile(options, f"--backend simulated {LARGE} --profile {costs.name}", LARGE, loads)
+        score_profile(options.rankcast, f"--backend simulated {LARGE} --profile {costs.name}", LARGE, loads, 1)
 
 
 def cpu_profile(options: argparse.Namespace) -> None:
     flags = f"--model {SMALL} --engine reference --max-model-len 2048"
     loads = [load_flags(2, 6, 300, 60), load_flags(12, 24, 100, 60), load_flags(24, 48, 200, 30)]
-    score_profile(options, f"{flags} --threads 1", f"{flags} --topology 1xCPU", loads)
+    score_profile(options.rankcast, f"{flags} --threads 1", f"{flags} --topology 1xCPU", loads, 3)
 
 
 def main() -> None:

@@ -9,6 +9,7 @@
 #include "deployment/load_settings.hpp"
 #include "deployment/model_origin.hpp"
 #include "deployment/read_setup.hpp"
+#include "deployment/settings/read.hpp"
 #include "models/synthetic.hpp"
 #include "validate/commands.hpp"
 #include "validate/endpoint/endpoint_commands.hpp"
@@ -36,11 +37,9 @@ std::optional<TrialLayout> given_layout(const Settings& settings, const ThisHost
 
 /// Reading the settings has refused those that the engine does not follow.
 Settings read_engine_flags(const Settings& settings) {
-    namespace section = setting::section;
-    const std::array sections{section::layout, section::engine, section::experts, section::memory};
     Settings flags;
     for (const SettingRow& row : setting_rows()) {
-        if (std::ranges::count(sections, row.info.section) == 0) continue;
+        if (!shapes_trials(row)) continue;
         for (const Field& text : settings.all_written(row.id)) flags.set(row.id, text);
     }
     return flags;

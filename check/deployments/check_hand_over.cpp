@@ -4,17 +4,14 @@
 
 #include "base/text.hpp"
 #include "check/deployments/pools_run.hpp"
+#include "check/deployments/replay_fault.hpp"
 
 namespace rankcast {
 namespace {
 
 void explain_pools_fault(FrontEndStates& states, const PoolsScenario& scenario, const SearchResult& found,
                          Exploration& result) {
-    const std::optional<ChoicePath> shortest = shortest_path(PoolsRun(states, scenario), found);
-    result.explanation.is_shortest = shortest.has_value();
-    PoolsRun run(states, scenario, &result.explanation.events);
-    follow(run, shortest.value_or(found.path));
-
+    const auto run = replay_fault<PoolsRun>(states, scenario, found, result.explanation);
     Finding finding = explain_stalled_pools(std::array{&run.holder().scheduler()},
                                             std::array{&run.reader().scheduler()}, scenario.release);
     finding.details += result.explanation.lines();

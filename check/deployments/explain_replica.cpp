@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "check/deployments/replay_fault.hpp"
 
 namespace rankcast {
 namespace {
@@ -102,11 +103,7 @@ Finding diagnose(const ServingRun& run, const ReplicaStates& states, Ending endi
 
 void explain_replica_fault(ReplicaStates& states, const ServingScenario& scenario, const SearchResult& found,
                            Exploration& result) {
-    const std::optional<ChoicePath> shortest = shortest_path(ServingRun(states, scenario), found);
-    result.explanation.is_shortest = shortest.has_value();
-    ServingRun run(states, scenario, &result.explanation.events);
-    follow(run, shortest.value_or(found.path));
-
+    const auto run = replay_fault<ServingRun>(states, scenario, found, result.explanation);
     Finding finding = diagnose(run, states, found.worst, result);
     add_irregular_roles(states.assignment(), 0, finding);
     finding.ranks = result.culprit_ranks;

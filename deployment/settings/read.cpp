@@ -52,9 +52,7 @@ bool needs_endpoint(Command command, const SettingRow& row, const Settings& sett
     const std::array<SettingId, 6> of_this_host{setting::config, setting::model,   setting::topology,
                                                 setting::gpu,    setting::profile, setting::json};
     const SettingRow& shared = row_of(row.shared_form.value_or(row.id));
-    const std::array of_trials{section::layout, section::engine, section::experts, section::memory};
-    const bool is_followed_by_trials = shared.info.commands.contains(Command::run) &&
-                                       std::ranges::count(of_trials, shared.info.section) > 0 &&
+    const bool is_followed_by_trials = shared.info.commands.contains(Command::run) && shapes_trials(shared) &&
                                        shared.id != setting::engine && shared.id != setting::engine_version;
     const bool is_of_server = row.info.commands.contains(Command::simulate) &&
                               row.info.commands.contains(Command::calibrate) && row.info.section != section::load;
@@ -110,6 +108,12 @@ void read_config_file(Command command, const Yaml& file, Settings& settings) {
 }
 
 }  // namespace
+
+bool shapes_trials(const SettingRow& row) {
+    namespace section = setting::section;
+    const std::array sections{section::layout, section::engine, section::experts, section::memory};
+    return std::ranges::count(sections, row.info.section) > 0;
+}
 
 Settings read_settings(Command command, const std::vector<WrittenSetting>& given) {
     Settings settings;

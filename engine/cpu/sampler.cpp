@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "engine/cpu/pages.hpp"
 
 namespace rankcast::cpu {
 namespace {
 
-constexpr float bins_per_logit = 32;
-constexpr float minus_infinity = -std::numeric_limits<float>::infinity();
+constexpr float infinity = std::numeric_limits<float>::infinity();
 
 }  // namespace
 
@@ -23,7 +23,7 @@ Sampler::Sampler()
     : weights_(map_values<float>(max_vocabulary)), candidates_(map_values<Candidate>(max_vocabulary)) {}
 
 Sampler::Candidate Sampler::most_likely(const LogitRow& logits) const {
-    Candidate best{minus_infinity, 0};
+    Candidate best{-infinity, 0};
     for (int first_id = 0; first_id < logits.vocabulary; first_id += logits.part_width) {
         const std::span<const float> part = logits.part_from(first_id);
         const int index = row_kernels_.argmax(part.data(), std::ssize(part));
@@ -32,38 +32,34 @@ Sampler::Candidate Sampler::most_likely(const LogitRow& logits) const {
     return best;
 }
 
-/// The last bin takes everything that is far below the largest logit, and NaN.
-int Sampler::bin_of(float logit) const {
-    const float distance = std::abs(largest_logit_ - logit) * bins_per_logit;
-    return static_cast<int>(distance < bins - 1 ? distance : bins - 1);
-}
-
-Sampler::Tally Sampler::fill_bins(const LogitRow& logits, float temperature) {
-    bins_.fill({});
+void Sampler::weigh(const LogitRow& logits, float temperature) {
     const float coldness = std::min(1 / temperature, std::numeric_limits<float>::max());  // as 0 x infinity is NaN
     for (int first_id = 0; first_id < logits.vocabulary; first_id += logits.part_width) {
         const std::span<const float> part = logits.part_from(first_id);
-        float* weights = weights_.get() + first_id;
-        row_kernels_.exponentiate(part.data(), std::ssize(part), largest_logit_, coldness, weights);
-        for (const float logit : part) {
-            Tally& bin = bins_[bin_of(logit)];
-            ++bin.count;
-            bin.weight += *weights++;
-        }
+        row_kernels_.exponentiate(part.data(), std::ssize(part), largest_logit_, coldness,
+                                  weights_.get() + first_id);
     }
-    Tally all{.count = logits.vocabulary};
-    for (const Tally& bin : bins_) all.weight += bin.weight;
-    return all;
+    all_ = tally_from(logits, -infinity);
 }
 
-std::span<const Sampler::Candidate> Sampler::sorted_bin(const LogitRow& logits, int bin) {
+Tally Sampler::tally_from(const LogitRow& logits, float least) const {
+    Tally tally;
+    for (int first_id = 0; first_id < logits.vocabulary; first_id += logits.part_width) {
+        const std::span<const float> part = logits.part_from(first_id);
+        row_kernels_.tally_from(part.data(), weights_.get() + first_id, std::ssize(part), least, tally);
+    }
+    return tally;
+}
+
+std::span<const Sampler::Candidate> Sampler::sorted_between(const LogitRow& logits, float least, float limit) {
     Candidate* const begin = candidates_.get();
     Candidate* end = begin;
-    for (std::int32_t id = 0; id < logits.vocabulary;) {
-        for (const float logit : logits.part_from(id)) {
-            if (bin_of(logit) == bin) *end++ = {std::max(minus_infinity, logit), id};  // NaN cannot be sorted
-            ++id;
-        }
+    for (int first_id = 0; first_id < logits.vocabulary; first_id += logits.part_width) {
+        const std::span<const float> part = logits.part_from(first_id);
+        const auto count = static_cast<int>(part.size());
+        for (int at = 0; (at += row_kernels_.find_between(part.data() + at, count - at, least, limit)) < count;
+             ++at)
+            *end++ = {part[at], first_id + at};
     }
     std::sort(begin, end, [](const Candidate& one, const Candidate& other) {
         return one.logit != other.logit ? one.logit > other.logit : one.id < other.id;
@@ -73,14 +69,25 @@ std::span<const Sampler::Candidate> Sampler::sorted_bin(const LogitRow& logits, 
 
 template <class Enough>
 Sampler::Prefix Sampler::shortest_prefix(const LogitRow& logits, const Enough& enough) {
+    constexpr int few_tokens = 96;  // sorting these takes about as long as another pass
+    // The tokens from `least` up are enough, and those from `limit` up are not.
+    float least = -infinity;
+    float limit = infinity;
+    int enough_count = all_.count;
     Prefix prefix;
-    int bin = 0;
-    for (; bin < bins - 1; ++bin) {
-        const Tally with_bin{prefix.tally.count + bins_[bin].count, prefix.tally.weight + bins_[bin].weight};
-        if (with_bin.count > 0 && enough(with_bin)) break;
-        prefix.tally = with_bin;
+    for (float reach = 4; enough_count - prefix.tally.count > few_tokens; reach *= 2) {
+        const float middle =
+            least == -infinity ? largest_logit_ - reach : std::midpoint(least, std::min(limit, largest_logit_));
+        if (middle <= least || middle >= limit) break;
+        if (const Tally tally = tally_from(logits, middle); enough(tally)) {
+            least = middle;
+            enough_count = tally.count;
+        } else {
+            limit = middle;
+            prefix.tally = tally;
+        }
     }
-    for (const Candidate& candidate : sorted_bin(logits, bin)) {
+    for (const Candidate& candidate : sorted_between(logits, least, limit)) {
         prefix = {{prefix.tally.count + 1, prefix.tally.weight + weights_.get()[candidate.id]}, candidate.id};
         if (enough(prefix.tally)) break;
     }
@@ -93,7 +100,8 @@ std::int32_t Sampler::choose(const LogitRow& logits, const Sampling& sampling, f
     if (sampling.temperature == 0) return best.id;
     largest_logit_ = best.logit;
 
-    Tally kept = fill_bins(logits, sampling.temperature);
+    weigh(logits, sampling.temperature);
+    Tally kept = all_;
     if (sampling.top_k > 0 && sampling.top_k < kept.count) {
         kept = shortest_prefix(logits, [&](Tally tally) { return tally.count >= sampling.top_k; }).tally;
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -21,8 +20,8 @@ struct LogitRow {
     std::span<const float> part_from(int first_id) const;
 };
 
-/// Chooses tokens without sorting the vocabulary. One pass counts and weighs the tokens in bins of logits; a cut by
-/// rank or by probability then sorts only the bin that it falls in. A thread needs a sampler of its own.
+/// Chooses tokens without sorting the vocabulary. To cut it by rank or by probability, vector passes close in on
+/// the logit at the cut, and only the few tokens around that are sorted. A thread needs a sampler of its own.
 class Sampler {
 public:
     /// Room for this many is mapped at the start, and only what a model uses of it takes RAM.
@@ -33,17 +32,9 @@ public:
     std::int32_t choose(const LogitRow& logits, const Sampling& sampling, float uniform);
 
 private:
-    static constexpr int bins = 2048;
-
     struct Candidate {
         float logit;
         std::int32_t id;
-    };
-
-    /// Some tokens, and the sum of their probabilities before those are normalised.
-    struct Tally {
-        int count = 0;
-        double weight = 0;
     };
 
     /// The most likely tokens, down to `last_id`.
@@ -53,9 +44,9 @@ private:
     };
 
     Candidate most_likely(const LogitRow& logits) const;
-    Tally fill_bins(const LogitRow& logits, float temperature);
-    int bin_of(float logit) const;
-    std::span<const Candidate> sorted_bin(const LogitRow& logits, int bin);
+    void weigh(const LogitRow& logits, float temperature);
+    Tally tally_from(const LogitRow& logits, float least) const;
+    std::span<const Candidate> sorted_between(const LogitRow& logits, float least, float limit);
 
     /// The shortest prefix for which `enough(tally)` holds. It must hold for the whole vocabulary.
     template <class Enough>
@@ -63,7 +54,7 @@ private:
 
     RowKernels row_kernels_ = row_kernels();
     float largest_logit_ = 0;
-    std::array<Tally, bins> bins_;
+    Tally all_;
     std::shared_ptr<float> weights_;
     std::shared_ptr<Candidate> candidates_;
 };

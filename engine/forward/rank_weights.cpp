@@ -14,6 +14,22 @@ struct RowSlice {
     Extent rows;
 };
 
+/// Of `slices` laid one below the other, each that `wanted` meets: its index, the rows met, counted from its own
+/// first, and how many of `wanted` come before them. Padding is left out.
+template <class Visit>
+void visit_stored_rows(const std::vector<RowSlice>& slices, Extent wanted, const Visit& visit) {
+    int slice_start = 0;
+    for (std::size_t index = 0; index < slices.size(); ++index) {
+        const auto& [tensor, rows] = slices[index];
+        const int begin = std::max(wanted.first, slice_start);
+        const int end =
+            std::min(wanted.first + wanted.count, slice_start + std::min(rows.count, tensor.rows - rows.first));
+        if (begin < end)
+            visit(index, Extent{begin - slice_start, end - begin}, std::size_t{1} * (begin - wanted.first));
+        slice_start += rows.count;
+    }
+}
+
 class Loader {
 public:
     Loader(const Model& model, const RankPlace& place, const WeightStore& store, Device& device,
@@ -95,27 +111,21 @@ private:
     MatrixSource projection(const std::vector<RowSlice>& slices, Extent columns) const {
         MatrixSource source = stacked(slices, columns);
         Fp8Scales scales;
-        std::vector<std::pair<int, decltype(Fp8Source::read)>> parts;
+        std::vector<decltype(Fp8Source::read)> parts;
         for (const RowSlice& slice : slices) {
             std::optional<Fp8Source> part = store_.in_fp8(slice.tensor, slice.rows, columns);
             if (!part || (!parts.empty() && part->scales.are_for_blocks != scales.are_for_blocks)) return source;
             scales.are_for_blocks = part->scales.are_for_blocks;
             scales.values.insert(scales.values.end(), part->scales.values.begin(), part->scales.values.end());
-            parts.emplace_back(slice.rows.count, std::move(part->read));
+            parts.push_back(std::move(part->read));
         }
-        source.fp8 = {
-            std::move(scales), [this, parts, columns](int first_row, int count, void* out) {
-                on_progress_();
-                int part_start = 0;
-                for (const auto& [rows, read] : parts) {
-                    const int begin = std::max(first_row, part_start);
-                    const int end = std::min(first_row + count, part_start + rows);
-                    if (begin < end)
-                        read(begin - part_start, end - begin,
-                             static_cast<std::byte*>(out) + std::int64_t{begin - first_row} * columns.count);
-                    part_start += rows;
-                }
-            }};
+        const auto read = [this, slices, parts, columns](int first_row, int count, void* out) {
+            on_progress_();
+            visit_stored_rows(slices, {first_row, count}, [&](std::size_t index, Extent rows, std::size_t earlier) {
+                parts[index](rows.first, rows.count, static_cast<std::byte*>(out) + earlier * columns.count);
+            });
+        };
+        source.fp8 = {std::move(scales), read};
         return source;
     }
 
@@ -128,16 +138,11 @@ private:
             on_progress_();
             auto* bytes = static_cast<std::byte*>(out);
             std::fill_n(bytes, count * row_bytes, std::byte{0});
-            int slice_start = 0;
-            for (const RowSlice& slice : slices) {
-                const int stored_rows = std::min(slice.rows.count, slice.tensor.rows - slice.rows.first);
-                const int begin = std::max(first_row, slice_start);
-                const int end = std::min(first_row + count, slice_start + stored_rows);
-                if (begin < end)
-                    store_.read(slice.tensor, {slice.rows.first + begin - slice_start, end - begin}, columns,
-                                bytes + (begin - first_row) * row_bytes);
-                slice_start += slice.rows.count;
-            }
+            visit_stored_rows(slices, {first_row, count}, [&](std::size_t index, Extent rows, std::size_t earlier) {
+                const RowSlice& slice = slices[index];
+                store_.read(slice.tensor, {slice.rows.first + rows.first, rows.count}, columns,
+                            bytes + earlier * row_bytes);
+            });
         };
         return source;
     }

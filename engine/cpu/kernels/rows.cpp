@@ -102,8 +102,39 @@ void exponentiate(const float* values, int count, float shift, float factor, flo
     }
 }
 
+void tally_from(const float* logits, const float* weights, int count, float least, Tally& tally) {
+    // A long sum in float32 would lose the tail's small weights.
+    constexpr int run_values = 64 * lanes;
+    const int whole = count - count % lanes;
+    for (int first = 0; first < whole; first += run_values) {
+        Floats sums = hn::Zero(floats);
+        Floats counts = hn::Zero(floats);
+        for (int at = first; at < std::min(first + run_values, whole); at += lanes) {
+            const auto is_counted = hn::Ge(load(logits + at), broadcast(least));
+            sums = hn::Add(sums, hn::IfThenElseZero(is_counted, load(weights + at)));
+            counts = hn::Add(counts, hn::IfThenElseZero(is_counted, broadcast(1)));
+        }
+        tally = {tally.count + static_cast<int>(sum_of(counts)), tally.weight + sum_of(sums)};
+    }
+    for (int at = whole; at < count; ++at) {
+        if (logits[at] >= least) tally = {tally.count + 1, tally.weight + weights[at]};
+    }
+}
+
+int find_between(const float* values, int count, float least, float limit) {
+    int at = 0;
+    for (; at + lanes <= count; at += lanes) {
+        const Floats some = load(values + at);
+        if (!hn::AllFalse(floats, hn::And(hn::Ge(some, broadcast(least)), hn::Lt(some, broadcast(limit))))) break;
+    }
+    for (; at < count; ++at) {
+        if (values[at] >= least && values[at] < limit) break;
+    }
+    return at;
+}
+
 RowKernels list_row_kernels() {
-    return {add_and_norm, rotate, write_sums, write_gated_sums, argmax, exponentiate};
+    return {add_and_norm, rotate, write_sums, write_gated_sums, argmax, exponentiate, tally_from, find_between};
 }
 
 }  // namespace

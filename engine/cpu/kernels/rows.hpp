@@ -12,6 +12,12 @@ struct TileOutput {
     int columns = 0;  ///< fewer than a panel has, at the end of a matrix
 };
 
+/// Some tokens, and the sum of their probabilities before those are normalised.
+struct Tally {
+    int count = 0;
+    double weight = 0;
+};
+
 /// Kernels on rows of floats, of any length and alignment.
 struct RowKernels {
     /// residual += delta, unless that is null; then out = the RMS norm of residual. `out` may be either of them.
@@ -27,6 +33,10 @@ struct RowKernels {
     int (*argmax)(const float* values, int count);
     /// out = exp((values - shift) * factor).
     void (*exponentiate)(const float* values, int count, float shift, float factor, float* out);
+    /// Adds the tokens whose logits are `least` or more.
+    void (*tally_from)(const float* logits, const float* weights, int count, float least, Tally& tally);
+    /// The first index with least <= value < limit, or `count`.
+    int (*find_between)(const float* values, int count, float least, float limit);
 };
 
 /// For the best instruction set that this CPU has.

@@ -172,6 +172,17 @@ TEST_CASE("tuned sampling picks the reference's tokens from a split vocabulary w
     }
 }
 
+TEST_CASE("sampling finds a token among thousands that tie, or that are ruled out") {
+    Values logits(5000, -INFINITY);
+    std::fill_n(logits.begin() + 1000, 2000, GENERATE(-3e38F, 0.0F, 1e20F));
+    for (const Variant& variant : variants()) {
+        const Rig rig(variant, 1);
+        CHECK(rig.sample(logits, 1, 5000, {1}, {0.2502})[0] == 1500);
+        CHECK(rig.sample(logits, 1, 5000, {1, 4000}, {0.9999})[0] == 2999);
+        CHECK(rig.sample(logits, 1, 5000, {1, 0, 0.4999}, {0.9999})[0] == 1999);
+    }
+}
+
 TEST_CASE("logits that are not numbers give no token, or one of the vocabulary") {
     for (const Variant& variant : variants()) {
         const Rig rig(variant, 1);
