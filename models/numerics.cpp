@@ -158,6 +158,12 @@ void refuse_unsupported_options(const Config& config, const Model& model, const 
     if (model.weights.bits < 16)
         config.refuse("quantization_config", "the engine runs no quantised weights but FP8",
                       "use the model's 16-bit or FP8 checkpoint");
+    if (config.is_section("quantization_config")) {
+        const Config method = config.section("quantization_config");
+        if (method.is_section("transform_config") && !method.section("transform_config").keys().empty())
+            method.refuse("transform_config", "the engine does not apply rotations",
+                          "use the model's 16-bit checkpoint, or a plain FP8 one");
+    }
     if (config.text_or("hidden_act", "silu") != "silu")
         config.refuse("hidden_act", "the engine's MLP uses silu only", "use another model");
     if (model.mlp_bias) config.refuse("mlp_bias", "the engine's MLP has no biases", "use another model");

@@ -92,14 +92,14 @@ Backing simulated_backing(const Settings& settings) {
     const Deployment& deployment = resolved.deployment;
     const Exploration checked = check_deployment(deployment, check_options(settings)).exploration;
     const Setup& setup = *deployment.setup;
-    // A launch line may give several names, of which the first is the one in answers.
-    const std::vector<std::string> names = split_at_any(line_value(setup, "served-model-name").value_or(""), " ");
+    const std::vector<std::string> names = served_model_names(setup);
     Backing backing{
         {setup.model,
          deployment.layout,
          {checked.verdict, checked.findings, checked.culprit_ranks},
          Backend::simulated},
-        {.name = names.empty() ? settings[setting::model].text : names.front(),
+        {.name = names.front(),
+         .other_names = {names.begin() + 1, names.end()},
          .vocabulary = setup.model.vocabulary,
          .is_simulated = true,
          .longest_request_tokens = any_length,
@@ -126,6 +126,7 @@ RunReport serve_command(const Settings& settings, const StartUpNotes& show_notes
     Backing backing = simulates ? simulated_backing(settings) : real_backing(settings);
     if (!backing.run) return backing.report;
 
+    backing.model.root = settings[setting::model].text;
     if (settings.has(setting::served_model_name)) backing.model.name = settings[setting::served_model_name].text;
     if (settings.has(setting::tokenizer)) {
         backing.folder = local_folder(settings[setting::tokenizer]);

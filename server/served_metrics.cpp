@@ -112,8 +112,9 @@ std::string ServedMetrics::as_prometheus(const std::string& model) const {
     page.add("vllm:num_requests_waiting", [](const auto& replica) { return replica.gauges.waiting; });
     page.add("vllm:kv_cache_usage_perc", [](const auto& replica) { return replica.gauges.kv_usage; });
     page.add("vllm:num_preemptions_total", [](const auto& replica) { return replica.gauges.preemptions; });
-    page.add("vllm:prefix_cache_queries_total",
-             [](const auto& replica) { return replica.capacity.caches_prefixes ? replica.prompt_tokens : 0; });
+    page.add("vllm:prefix_cache_queries_total", [](const auto& replica) {
+        return replica.capacity.caches_prefixes ? replica.gauges.new_prompt_tokens : 0;
+    });
     page.add("vllm:prefix_cache_hits_total",
              [](const auto& replica) { return replica.gauges.cached_prompt_tokens; });
     page.add("vllm:prompt_tokens_total", &ReplicaMetrics::prompt_tokens);

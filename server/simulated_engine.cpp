@@ -114,6 +114,7 @@ private:
             gauges_due_s_ = Platform::now_s() + gauge_interval_s;
             for (const FrontEndHost* host : hosts_)
                 news_.gauges.push_back(ReplicaGauges::of(host->front_end().scheduler(), host->account().preemptions,
+                                                         host->account().new_prompt_tokens,
                                                          host->account().cached_prompt_tokens));
         }
         if (!news_.is_empty()) server_.post(packed(std::exchange(news_, {})));

@@ -136,8 +136,7 @@ EngineJob engine_job(const Settings& settings, Command command) {
     RunOptions options = run_options(pools.back());
     const bool has_dummy_weights = settings.find(setting::load_format) == LoadFormat::dummy;
     const ModelSource source = find_checkpoint(pools.back()[setting::model], has_dummy_weights);
-    Model model = with_fp8_widened(read_model(source.config));
-    model.name = source.name;
+    const Model model = with_fp8_widened(read_source(source));
     const Deployment deployment = resolve_on_this_host(settings, model);
     const bool starts = deployment.starts();
     std::vector<Finding> findings = deployment.findings;

@@ -61,11 +61,16 @@ int PoolsRun::started(const SchedulerConfig& config) const {
 
 void PoolsRun::list_moves() {
     moves_.clear();
-    if (messages_sent_ < std::ssize(scenario_->messages)) moves_.push_back(Move::client);
+    if (messages_sent_ < std::ssize(scenario_->messages)) {
+        moves_.push_back(Move::client);
+        // A client may wait for ever, so its abort must not be the way out of a hang.
+        if (scenario_->messages[messages_sent_].kind == ClientMessage::Kind::abort)
+            moves_.push_back(Move::no_abort);
+    }
     if (!holder_is_dead_ && can_move(holder(), holder_.unheard)) moves_.push_back(Move::holder);
     if (can_move(reader(), reader_.unheard)) moves_.push_back(Move::reader);
     if (!reads_.empty()) moves_.push_back(Move::read);
-    // A death must not be the way out of a hang. Nor does one matter while the replica has nothing of anyone's.
+    // Nor must a death. And one does not matter while the replica has nothing of anyone's.
     if (!moves_.empty() && !holder_is_dead_ && holder().scheduler().has_requests()) moves_.push_back(Move::death);
 }
 
@@ -74,6 +79,9 @@ void PoolsRun::take(int option) {
     switch (moves_[option]) {
         case Move::client:
             send_next_message();
+            break;
+        case Move::no_abort:
+            ++messages_sent_;
             break;
         case Move::holder:
             advance_holder();

@@ -29,7 +29,7 @@ public:
     const FrontEnd& reader() const { return (*states_)[reader_.state]; }
 
 private:
-    enum class Move : std::uint8_t { client, holder, reader, read, death };
+    enum class Move : std::uint8_t { client, no_abort, holder, reader, read, death };
 
     struct Side {
         int state = 0;

@@ -91,7 +91,7 @@ PoolsScenario small_pools_scenario(const SchedulerConfig& prefill, const Schedul
     scenario.prefill.kv_blocks = prefill.unused_blocks + scenario.prefill.peak_blocks(long_request.prompt_tokens);
     scenario.decode.kv_blocks = decode.unused_blocks + scenario.decode.peak_blocks(long_request);
     // Nothing here would end a load from host memory.
-    scenario.prefill.host_blocks = 0;
+    scenario.prefill.host_blocks = scenario.decode.host_blocks = 0;
     return scenario;
 }
 

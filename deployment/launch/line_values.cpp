@@ -33,4 +33,10 @@ std::optional<int> line_count(const Setup& setup, const std::string& flag) {
     return static_cast<int>(std::clamp<std::int64_t>(*count, -1, limits::tokens));
 }
 
+std::vector<std::string> served_model_names(const Setup& setup) {
+    std::vector<std::string> names = split_at_any(line_value(setup, "served-model-name").value_or(""), " ");
+    if (names.empty()) names.push_back(setup.settings[setting::model].text);
+    return names;
+}
+
 }  // namespace rankcast

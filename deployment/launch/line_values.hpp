@@ -15,6 +15,9 @@ std::optional<int> line_count(const Setup& setup, const std::string& flag);
 std::optional<double> line_number(const Setup& setup, const std::string& flag, double most = 1e9);
 bool line_is_on(const Setup& setup, const std::string& flag);
 
+/// The names that the server gives its model: one at least, and first the one that its answers have.
+std::vector<std::string> served_model_names(const Setup& setup);
+
 /// Whether the line has the flag, whatever its value.
 bool line_has(const Setup& setup, const std::string& flag);
 

@@ -69,6 +69,11 @@ std::optional<ChatTemplate> ChatTemplate::load(const std::string& model_folder) 
     return ChatTemplate(parsed);
 }
 
+bool ChatTemplate::quotes(const std::string& word) const {
+    const std::string& text = parsed_->source.text;
+    return text.find('"' + word + '"') != std::string::npos || text.find('\'' + word + '\'') != std::string::npos;
+}
+
 std::string ChatTemplate::render(std::string_view messages_json, bool adds_generation_prompt,
                                  std::string_view variables_json) const {
     try {

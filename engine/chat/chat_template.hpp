@@ -20,6 +20,8 @@ public:
     /// an exception, meets a construct that it cannot follow, or passes its bounds.
     std::string render(std::string_view messages_json, bool adds_generation_prompt,
                        std::string_view variables_json) const;
+    /// Whether its text has this word in quotes, which is how vLLM judges that it knows a role.
+    bool quotes(const std::string& word) const;
 
 private:
     struct Parsed;

@@ -43,10 +43,11 @@ struct RankReport {
     std::vector<LoggedOp> operations;
     std::vector<int> unanswered;               ///< global ranks that the front ends on this rank wait for
     std::optional<Finding> stalled_hand_over;  ///< as those front ends see it
+    bool is_moving_kv = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(alarm, state, operations, unanswered, stalled_hand_over);
+        archive(alarm, state, operations, unanswered, stalled_hand_over, is_moving_kv);
     }
 };
 

@@ -28,9 +28,11 @@ bool AdmissionRule::has_room(const Candidate& next, const KvAccounts& kv,
 
     const CacheHit hit = kv.find_cached(next.request, next.known_tokens);
     const int first_chunk_end = std::min(next.known_tokens, kv.tokens_in(hit) + next.most_chunk_tokens);
-    const int needed = kv.blocks_to_take(
-        next.request, hit, config_.admission == Admission::first_chunk ? first_chunk_end : next.known_tokens,
-        next.most_chunk_tokens);
+    // Beside KV that awaits another pool, a prompt could be started and evicted for ever, and hide a hang.
+    const bool needs_all = config_.admission != Admission::first_chunk ||
+                           (next.was_preempted && next.request.pool_role == PoolRole::prefill);
+    const int needed = kv.blocks_to_take(next.request, hit, needs_all ? next.known_tokens : first_chunk_end,
+                                         next.most_chunk_tokens);
     if (needed > kv.free_blocks()) return false;
     if (!looks_at_outputs() || std::ranges::none_of(sequences, holds_blocks)) return true;
     if (config_.drops_blocks_outside_window) return kv.can_reserve(next.request, sequences);

@@ -11,6 +11,7 @@ struct Candidate {
     const Request& request;
     int known_tokens = 0;       ///< its prompt, and what it had generated before a preemption
     int most_chunk_tokens = 0;  ///< that the batch has room for
+    bool was_preempted = false;
 };
 
 /// Decides whether the KV cache has room for one more request, under each rule of `Admission`.

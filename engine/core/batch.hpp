@@ -115,7 +115,8 @@ struct KvRequest {
 struct Events {
     std::vector<Delivery> deliveries;
     int preemptions = 0;
-    std::int64_t cached_prompt_tokens = 0;  ///< of new requests, which need not be computed
+    std::int64_t new_prompt_tokens = 0;     ///< of the requests that this replica begins to prefill
+    std::int64_t cached_prompt_tokens = 0;  ///< of those, which need not be computed
     std::vector<KvRequest> kv_requests;
     std::vector<KvRequest> host_loads;
 
@@ -124,7 +125,7 @@ struct Events {
         kv_requests.clear();
         host_loads.clear();
         preemptions = 0;
-        cached_prompt_tokens = 0;
+        new_prompt_tokens = cached_prompt_tokens = 0;
     }
 };
 

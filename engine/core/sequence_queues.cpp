@@ -113,9 +113,9 @@ AdmissionLimit SequenceQueues::admission_limit(std::int64_t most_running) const 
     if (waiting_.empty()) return AdmissionLimit::none;
     if (std::ssize(running_) + incoming_ >= most_running) return AdmissionLimit::max_sequences;
     // The smallest chunk, so that no batch could take a request that this refuses.
-    return admission_.has_room({waiting_.front().request, known_tokens(waiting_.front()), 1}, kv_, slots_)
-               ? AdmissionLimit::token_budget
-               : AdmissionLimit::kv_cache;
+    const Candidate next{waiting_.front().request, known_tokens(waiting_.front()), 1,
+                         waiting_.front().slot.has_value()};
+    return admission_.has_room(next, kv_, slots_) ? AdmissionLimit::token_budget : AdmissionLimit::kv_cache;
 }
 
 int SequenceQueues::decodes_while_kv_refuses() const {
@@ -142,7 +142,8 @@ bool SequenceQueues::admit(std::size_t place, BatchDraft& draft) {
     const int known = known_tokens(waiting_[place]);
     const bool needs_transfer = !own_slot && request.pool_role == PoolRole::decode;
     const bool is_chunked = config_.chunked_prefill && !needs_transfer;
-    if (!admission_.has_room({request, known, is_chunked ? draft.tokens_left() : known}, kv_, slots_)) {
+    if (!admission_.has_room({request, known, is_chunked ? draft.tokens_left() : known, own_slot.has_value()}, kv_,
+                             slots_)) {
         if (!running_.empty()) admission_.note_refusal();
         return false;
     }
@@ -166,7 +167,10 @@ bool SequenceQueues::admit(std::size_t place, BatchDraft& draft) {
         ask_for_kv(slot, draft.events);
         return true;
     }
-    if (!own_slot) draft.events.cached_prompt_tokens += position;
+    if (!own_slot) {
+        draft.events.new_prompt_tokens += known;
+        draft.events.cached_prompt_tokens += position;
+    }
     running_.push_back(slot);
     if (!kv_.grow(slots_[slot], position, tokens)) throw std::logic_error("a request was admitted without room");
     add_entry(slot, tokens, draft.batch);
@@ -185,6 +189,7 @@ bool SequenceQueues::load_from_host(std::size_t place, const CacheHit& hit, int 
             return false;
     }
     if (!admission_.has_room({request, known, known}, kv_, slots_)) return false;
+    if (!own_slot) events.new_prompt_tokens += known;
     const int slot = own_slot ? *own_slot : claim_slot(request);
     waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(place));
     Sequence& sequence = slots_[slot];

@@ -102,6 +102,11 @@ public:
     /// In one group, whose transfers go on independently. Both ends know when there is nothing between them.
     void all_to_all(const Buffer& from, std::span<const int> sent_rows, Buffer& to,
                     std::span<const int> received_rows, int width) override {
+        if (!std::exchange(has_connected_experts_, true)) {
+            // Two ranks connect at their first transfer. The warm-up's rows may go to few of them, so all do now.
+            const std::vector<int> one_each(sent_rows.size(), 1);
+            all_to_all(from, one_each, to, one_each, 1);
+        }
         const auto part_of = [&](const Buffer& buffer, std::span<const int> rows, int member) {
             const std::int64_t first =
                 std::accumulate(rows.begin(), rows.begin() + member, std::int64_t{0}) * width;
@@ -225,6 +230,7 @@ private:
     ncclComm_t pipeline_ = nullptr;  ///< the ranks at this one's place in every stage
     ncclComm_t experts_ = nullptr;   ///< likewise in every coupled replica
     ncclComm_t both_pools_ = nullptr;
+    bool has_connected_experts_ = false;
     std::string id_bytes_;  ///< a member, since an alarm can leave MPI writing to it
 };
 

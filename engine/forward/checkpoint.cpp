@@ -105,6 +105,10 @@ private:
                 if (!names.insert(name).second)
                     throw InputError(file.path(), in_quotes(name) + " is also in another shard",
                                      "download the model again");
+                if (name.ends_with("pre_quant_scale"))
+                    throw InputError(file.path(),
+                                     in_quotes(name) + " rescales inputs, which the engine does not do",
+                                     "use the model's 16-bit checkpoint, or a plain FP8 one");
             }
         }
         if (names.contains(LayerTensors(model, model.layers).mlp_norm.name)) {

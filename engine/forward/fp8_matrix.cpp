@@ -29,9 +29,11 @@ Fp8Matrix::Fp8Matrix(const TensorSpec& spec, const std::byte* values, const Safe
         return std::ranges::equal(scales.shape, sides,
                                   [](std::uint64_t own, int side) { return std::cmp_equal(own, side); });
     };
-    if (format.group_outputs > 0 && format.group_inputs > 0 &&
-        has_shape({divide_rounding_up(spec.rows, format.group_outputs),
-                   divide_rounding_up(spec.columns, format.group_inputs)})) {
+    const bool has_blocks = format.group_outputs > 0 && format.group_inputs > 0;
+    const int down = has_blocks ? divide_rounding_up(spec.rows, format.group_outputs) : 0;
+    const int across = has_blocks ? divide_rounding_up(spec.columns, format.group_inputs) : 0;
+    // The second is ModelOpt's, with the same order in memory.
+    if (has_blocks && (has_shape({down, across}) || has_shape({down, 1, across, 1}))) {
         block_rows_ = format.group_outputs;
         block_columns_ = format.group_inputs;
     } else if (has_shape({spec.rows}) || has_shape({spec.rows, 1})) {

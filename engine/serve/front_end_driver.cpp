@@ -131,6 +131,7 @@ void FrontEndDriver::complete(const Completion& completion) {
     events_.clear();
     front_end_.complete(completion, events_);
     preemptions_ += events_.preemptions;
+    new_prompt_tokens_ += events_.new_prompt_tokens;
     cached_prompt_tokens_ += events_.cached_prompt_tokens;
     for (const KvRequest& room : events_.kv_requests) source_.ask_for_kv(room);
 }

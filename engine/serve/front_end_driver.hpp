@@ -31,7 +31,9 @@ public:
     FrontEndOp op() const { return front_end_.op(); }
     StepOffer offer() const { return front_end_.offer(); }
     const Scheduler& scheduler() const { return front_end_.scheduler(); }
-    ReplicaGauges gauges() const { return ReplicaGauges::of(scheduler(), preemptions_, cached_prompt_tokens_); }
+    ReplicaGauges gauges() const {
+        return ReplicaGauges::of(scheduler(), preemptions_, new_prompt_tokens_, cached_prompt_tokens_);
+    }
     std::vector<int> unanswered_global_ranks() const;
     std::int64_t steps() const { return steps_; }
     std::int64_t dummy_passes() const { return dummy_passes_; }
@@ -54,6 +56,7 @@ private:
     std::int64_t steps_ = 0;
     std::int64_t preemptions_ = 0;
     std::int64_t dummy_passes_ = 0;
+    std::int64_t new_prompt_tokens_ = 0;
     std::int64_t cached_prompt_tokens_ = 0;
 };
 

@@ -45,6 +45,28 @@ std::string name_processes(const std::vector<int>& ranks, const std::vector<MpiW
     return fmt::format("{}", fmt::join(names, ", "));
 }
 
+/// A holder may rightly wait for its reader. A reader begins only when its holder is there, so it never waits long.
+std::optional<Finding> explain_stuck_transfer(const Job& job, const std::vector<RankReport>& rank_reports) {
+    std::vector<int> senders;
+    std::vector<int> receivers;
+    for (int rank = 0; rank < std::ssize(rank_reports); ++rank) {
+        if (rank_reports[rank].is_moving_kv)
+            (job.pool_of(rank).role == PoolRole::prefill ? senders : receivers).push_back(rank);
+    }
+    if (receivers.empty()) return std::nullopt;
+    const auto named = [](const std::vector<int>& ranks) {
+        return ranks.empty() ? "no rank" : (ranks.size() == 1 ? "rank " : "ranks ") + number_ranges(ranks);
+    };
+    Finding finding{
+        "kv-transfer-stuck", Severity::error,
+        fmt::format("A transfer of KV cache between the pools did not end in {:g} s. Sending: {}. Receiving: {}.",
+                    job.options.watchdog_s, named(senders), named(receivers)),
+        "check the link between those ranks; on GPUs, NCCL_DEBUG=INFO shows it and --comm mpi avoids NCCL",
+        receivers};
+    append(finding.ranks, senders);
+    return finding;
+}
+
 RunResult judge(const Job& job, const std::vector<RankReport>& rank_reports,
                 const std::vector<MpiWorld::Process>& processes) {
     const Alarm& alarm =
@@ -92,6 +114,10 @@ RunResult judge(const Job& job, const std::vector<RankReport>& rank_reports,
     }
     if (const std::optional<Finding>& stalled = rank_reports.front().stalled_hand_over)
         return {Verdict::deadlock, {*stalled}};
+    if (const std::optional<Finding> stuck = explain_stuck_transfer(job, rank_reports);
+        stuck && std::ranges::any_of(stuck->ranks,
+                                     [&](int rank) { return job.replica_of(rank) == job.replica_of(alarm.rank); }))
+        return {Verdict::deadlock, {*stuck}, stuck->ranks};
     const Standstill standstill = standstill_around(alarm.rank, job, rank_reports);
     return {Verdict::deadlock, {explain_hang(standstill, assignment)}, find_culprits(standstill, assignment)};
 }

@@ -198,7 +198,7 @@ Job prepare_job(const JobSpec& spec) {
     Job job{spec.main.pool, spec.model};
     job.numerics = read_numerics(source.config, job.model);
     job.weights = spec.has_dummy_weights ? make_dummy_weights(spec.options.seed)
-                                         : open_checkpoint(source.folder, read_model(source.config));
+                                         : open_checkpoint(source.folder, read_source(source));
     job.options = spec.options;
     if (spec.prefill) add_prefill_pool(*spec.prefill, job);
     if (job.scheduler.block_tokens % page_tokens != 0) {

@@ -25,7 +25,25 @@ KvMover::KvMover(const Job& job, int global_rank, ForwardPass& forward, Device& 
     std::erase_if(pieces_, [&](const KvPiece& piece) { return (sends_ ? piece.holder : piece.reader) != rank; });
 }
 
+/// Every rank keeps to one order, of holders, then readers, then pieces. So no two can wait for each other.
+void KvMover::connect() {
+    is_moving_ = true;
+    const Assignment& others = sends_ ? job_.assignment : job_.prefill->assignment;
+    for (int replica = 0; replica < others.layout.dp; ++replica) {
+        for (const KvPiece& piece : pieces_) {
+            if (sends_) {
+                links_.send_kv(*packed_, 1, others.global_rank(replica, piece.reader));
+            } else {
+                links_.receive_kv(*packed_, 1, others.global_rank(replica, piece.holder));
+            }
+        }
+        after_part_();
+    }
+    is_moving_ = false;
+}
+
 void KvMover::perform(const KvMove& move) {
+    is_moving_ = true;
     for (std::span<const BlockId> left = move.pages; !left.empty();) {
         const std::span<const BlockId> pages = left.first(std::min<std::size_t>(left.size(), KvPages::most_blocks));
         left = left.subspan(pages.size());
@@ -37,6 +55,7 @@ void KvMover::perform(const KvMove& move) {
         }
         after_part_();
     }
+    is_moving_ = false;
 }
 
 void KvMover::move_piece(const KvPiece& piece, int layer, std::span<const BlockId> pages, int other_replica) {

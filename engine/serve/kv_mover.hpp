@@ -18,6 +18,12 @@ public:
             std::function<void()> after_part);
 
     bool sends() const { return sends_; }
+    /// Whether it is inside one of the next two, or was when an alarm ended that.
+    bool is_moving() const { return is_moving_; }
+
+    /// NCCL connects two ranks at their first transfer, which is slow and allocates. All ranks call this at
+    /// start-up.
+    void connect();
     void perform(const KvMove& move);
 
 private:
@@ -29,6 +35,7 @@ private:
     Links& links_;
     std::function<void()> after_part_;
     bool sends_;
+    bool is_moving_ = false;
     Stage stage_;
     std::vector<KvPiece> pieces_;
     std::unique_ptr<Buffer> packed_;

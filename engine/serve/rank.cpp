@@ -75,10 +75,12 @@ public:
                 {"rank-failed", Severity::error, error.what(),
                  "if it ran out of memory, lower --max-num-seqs or --max-num-batched-tokens, or use more ranks"}};
         }
-        const RankReport own{alarm, RankState::of(executor_ ? executor_->device_position(worker_) : worker_),
+        const RankReport own{alarm,
+                             RankState::of(executor_ ? executor_->device_position(worker_) : worker_),
                              log_.oldest_first(),
                              front_ends_ ? front_ends_->unanswered_global_ranks() : std::vector<int>(),
-                             front_ends_ ? front_ends_->explain_stalled_hand_over() : std::nullopt};
+                             front_ends_ ? front_ends_->explain_stalled_hand_over() : std::nullopt,
+                             kv_mover_ && kv_mover_->is_moving()};
         if (const auto rank_reports = watchdog_.gather_reports(own, links())) {
             report(explain_incident(job_, *rank_reports, world_.processes()));
             watchdog_.release_ranks();
@@ -128,6 +130,7 @@ private:
             if (claim_.gpu) claim_.gpu->wait_until_idle();
             note_progress_for_all();
         });
+        kv_mover_->connect();
     }
 
     void move_kv(const KvMove& move) {
@@ -191,8 +194,9 @@ private:
     RunResult::RankMemory memory() const {
         rusage usage{};
         getrusage(RUSAGE_SELF, &usage);
-        const bool is_wide = job_.options.precision == Precision::float32 &&
-                             job_.weights->dtype_of(embedding_tensor(job_.model)) == StoredDtype::f32;
+        const bool is_wide =
+            job_.options.precision == Precision::float32 &&
+            job_.weights->dtype_of(LayerTensors(job_.model, 0).attention_output) == StoredDtype::f32;
         return {rank_weight_bytes(job_.model, pool_.layout().split(), stage()) * (is_wide ? 2 : 1),
                 job_.kv_block_bytes(pool_, stage().layers) * pool_.scheduler.kv_blocks,
                 std::int64_t{usage.ru_maxrss} * 1024};

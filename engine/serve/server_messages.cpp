@@ -36,10 +36,10 @@ ReplicaCapacity ReplicaCapacity::of(const SchedulerConfig& config, int max_model
 }
 
 ReplicaGauges ReplicaGauges::of(const Scheduler& scheduler, std::int64_t preemptions,
-                                std::int64_t cached_prompt_tokens) {
+                                std::int64_t new_prompt_tokens, std::int64_t cached_prompt_tokens) {
     const double free_share = static_cast<double>(scheduler.free_blocks()) / scheduler.config().usable_blocks();
     return {scheduler.running_count(), scheduler.waiting_count(), 1 - free_share, preemptions,
-            cached_prompt_tokens};
+            new_prompt_tokens,         cached_prompt_tokens};
 }
 
 }  // namespace rankcast

@@ -76,15 +76,16 @@ struct ReplicaGauges {
     int waiting = 0;
     double kv_usage = 0;
     std::int64_t preemptions = 0;
+    std::int64_t new_prompt_tokens = 0;
     std::int64_t cached_prompt_tokens = 0;
 
-    static ReplicaGauges of(const Scheduler& scheduler, std::int64_t preemptions,
+    static ReplicaGauges of(const Scheduler& scheduler, std::int64_t preemptions, std::int64_t new_prompt_tokens,
                             std::int64_t cached_prompt_tokens);
     bool operator==(const ReplicaGauges&) const = default;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(running, waiting, kv_usage, preemptions, cached_prompt_tokens);
+        archive(running, waiting, kv_usage, preemptions, new_prompt_tokens, cached_prompt_tokens);
     }
 };
 

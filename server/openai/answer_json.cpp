@@ -78,10 +78,14 @@ std::string error_events(const std::string& error_json) {
 }
 
 std::string model_list_json(const ServedModel& model, std::int64_t created_s) {
-    const nlohmann::json card{{"id", model.name},       {"object", "model"},
-                              {"created", created_s},   {"root", model.name},
-                              {"owned_by", "rankcast"}, {"max_model_len", model.longest_request_tokens}};
-    return as_utf8_json({{"object", "list"}, {"data", nlohmann::json::array({card})}});
+    const auto card = [&](const std::string& name) {
+        return nlohmann::json{
+            {"id", name},         {"object", "model"},      {"created", created_s},
+            {"root", model.root}, {"owned_by", "rankcast"}, {"max_model_len", model.longest_request_tokens}};
+    };
+    nlohmann::json cards = nlohmann::json::array({card(model.name)});
+    for (const std::string& name : model.other_names) cards.push_back(card(name));
+    return as_utf8_json({{"object", "list"}, {"data", cards}});
 }
 
 }  // namespace rankcast

@@ -60,6 +60,24 @@ std::string read_content(RequestFields& message, const std::string& place) {
     return fmt::format("{}", fmt::join(texts, "\n"));
 }
 
+/// A template that does not know the role would drop a developer's words. As in vLLM, they join the system's, in
+/// one message at the start.
+Value with_developer_as_system(const Value& messages) {
+    const auto is_developers = [](const Value& message) { return message["role"] == "developer"; };
+    if (std::none_of(messages.begin(), messages.end(), is_developers)) return messages;
+    std::vector<std::string> instructions;
+    Value merged = Value::array({{{"role", "system"}}});
+    for (const Value& message : messages) {
+        if (!is_developers(message) && message["role"] != "system") {
+            merged.push_back(message);
+        } else if (!message["content"].get_ref<const std::string&>().empty()) {
+            instructions.push_back(message["content"].get<std::string>());
+        }
+    }
+    merged[0]["content"] = fmt::format("{}", fmt::join(instructions, "\n\n"));
+    return merged;
+}
+
 std::vector<std::int32_t> read_chat_prompt(RequestFields& fields, const ServedModel& model) {
     Value messages = fields.take("messages");
     if (!messages.is_array() || messages.empty())
@@ -76,6 +94,8 @@ std::vector<std::int32_t> read_chat_prompt(RequestFields& fields, const ServedMo
         }
         message.refuse_rest();
     }
+    if (model.chat_template && !model.chat_template->quotes("developer"))
+        messages = with_developer_as_system(messages);
     const Value variables = fields.take("chat_template_kwargs");
     if (!variables.is_null() && !variables.is_object()) fields.refuse("chat_template_kwargs", "must be an object");
     const std::string prompt =
@@ -159,7 +179,8 @@ void settle_length(std::optional<std::int64_t> asked, const ServedModel& model, 
 
 CompletionRequest read_completion_request(std::string_view body, bool is_chat, const ServedModel& model) {
     RequestFields fields = RequestFields::parse(body);
-    if (const std::string name = fields.text("model").value_or(""); !name.empty() && name != model.name) {
+    if (const std::string name = fields.text("model").value_or("");
+        !name.empty() && name != model.name && std::ranges::count(model.other_names, name) == 0) {
         throw ApiError(404,
                        fmt::format("The model {} does not exist. This server has {}.", in_quotes(name), model.name),
                        "model", "model_not_found");
@@ -171,6 +192,7 @@ CompletionRequest read_completion_request(std::string_view body, bool is_chat, c
     served.cache_salt = std::hash<std::string>()(fields.text("cache_salt").value_or(""));
     request.seed =
         fields.integer("seed", std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max());
+    if (request.seed == static_cast<std::uint64_t>(-1)) request.seed.reset();  // vLLM's way to give none
     std::optional<std::int64_t> asked = fields.integer("max_tokens", 1, most_count);
     if (const auto newer = fields.integer("max_completion_tokens", 1, most_count)) asked = newer;
     served.prompt = is_chat ? read_chat_prompt(fields, model) : read_prompt(fields, model);

@@ -13,6 +13,8 @@ namespace rankcast {
 /// What it takes to turn a request into tokens, and tokens into text.
 struct ServedModel {
     std::string name;
+    std::vector<std::string> other_names;  ///< that a request may give too
+    std::string root;                      ///< as --model has it
     int vocabulary = 0;
     bool is_simulated = false;
     bool needs_true_tokens = false;  ///< as real weights do; any others take a guess where there is no tokenizer

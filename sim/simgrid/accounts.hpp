@@ -61,6 +61,7 @@ struct ReplicaAccount {
     std::int64_t steps = 0;
     std::int64_t preemptions = 0;
     std::int64_t dummy_passes = 0;
+    std::int64_t new_prompt_tokens = 0;
     std::int64_t cached_prompt_tokens = 0;
     std::int64_t host_loaded_tokens = 0;
     std::int64_t drafted_steps = 0;  ///< of single sequences

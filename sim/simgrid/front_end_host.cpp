@@ -233,6 +233,7 @@ void FrontEndHost::complete(const Completion& completion) {
     events_.clear();
     front_end_.complete(completion, events_);
     account_.preemptions += events_.preemptions;
+    account_.new_prompt_tokens += events_.new_prompt_tokens;
     account_.cached_prompt_tokens += events_.cached_prompt_tokens;
     for (const KvRequest& request : events_.kv_requests) clients_.send_kv(request, clock_s_);
     for (const KvRequest& request : events_.host_loads) {

@@ -61,6 +61,7 @@ class RealEngine(ServerCase):
         self.assertEqual([text(temperature=2, top_k=50, top_p=0.9, seed=0)], drawn)
         self.assertNotEqual(text(temperature=2, seed=0), text(temperature=2, seed=1))
         self.assertNotEqual(text(), text())
+        self.assertNotEqual(text(seed=-1), text(seed=-1))
         self.assertEqual({text(top_k=1), text(top_p=0)}, {text(temperature=0)})
 
     def test_it_stops_at_a_string_or_a_token(self):
@@ -102,6 +103,7 @@ class Replicas(unittest.TestCase):
                 wait_for(server.is_idle)
                 self.assertEqual(server.metric("vllm:request_success_total", "length"), [2, 3])
                 self.assertEqual(server.metric("vllm:prefix_cache_hits_total"), [64, 128])
+                self.assertEqual(server.metric("vllm:prefix_cache_queries_total"), [130, 195])
 
     def test_coupled_replicas_answer_while_one_is_idle_and_after_an_abort(self):
         flags = f"--model {ROOT}/examples/tiny-mixture --load-format dummy --dtype float32 --threads 1"
@@ -290,7 +292,13 @@ class Descriptions(unittest.TestCase):
     def test_a_launch_line_names_the_model_but_does_not_open_the_port(self):
         line = "vllm serve Qwen/Qwen3-0.6B --host 0.0.0.0 --served-model-name small other"
         with RunningServer(PROGRAM, f"--backend simulated --launch '{line}' --topology 1xH100-SXM") as server:
-            self.assertEqual(server.complete(prompt="x", max_tokens=1)["model"], "small")
+            self.assertEqual(server.complete(prompt="x", max_tokens=1, model="other")["model"], "small")
+            listed = [(card["id"], card["root"]) for card in server.ask("/v1/models")[1]["data"]]
+            self.assertEqual(listed, [("small", "Qwen/Qwen3-0.6B"), ("other", "Qwen/Qwen3-0.6B")])
+            flags = f"--launch '{line}' --topology 1xH100-SXM --num-prompts 1 --output-len 2 --json"
+            result = json.loads(command(f"validate --endpoint {server.url} {flags}").stdout)
+            self.assertEqual(result["verdict"], "ok")
+            self.assertNotIn("other-model", [finding["id"] for finding in result["findings"]])
 
 
 if __name__ == "__main__":

@@ -11,10 +11,10 @@
 
 namespace rankcast {
 
-std::vector<EndpointLoad> loads_for_endpoint(int context_tokens) {
+std::vector<EndpointLoad> loads_for_endpoint(int context_tokens, int prompt_tokens) {
     std::vector<EndpointLoad> loads;
     const auto add = [&](int connections, int count, LengthRange input, LengthRange output, bool is_held_out) {
-        if (input.highest + output.highest > context_tokens) return;
+        if (input.highest + output.highest > context_tokens || input.highest > prompt_tokens) return;
         loads.push_back(
             {fmt::format("{} at a time, {} in", connections, with_commas((input.lowest + input.highest) / 2)),
              {.input_tokens = input, .output_tokens = output, .count = count, .max_concurrency = connections},

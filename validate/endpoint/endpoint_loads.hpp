@@ -15,8 +15,8 @@ struct EndpointLoad {
 };
 
 /// Single requests of several lengths tell a prompt's cost from a step's, and rising concurrency shows what a
-/// sequence adds. None is longer than `context_tokens`. The lightest come first.
-std::vector<EndpointLoad> loads_for_endpoint(int context_tokens);
+/// sequence adds. None is past either limit. The lightest come first.
+std::vector<EndpointLoad> loads_for_endpoint(int context_tokens, int prompt_tokens);
 
 /// Sets `predicted_s`. It is an `InputError` if the servers, as they are described, could not run one.
 void predict_durations(std::vector<EndpointLoad>& loads, const Servers& servers);

@@ -8,20 +8,26 @@
 
 namespace rankcast {
 
-std::int64_t SentLoad::output_tokens() const {
-    std::int64_t tokens = 0;
-    for (const CompletionStream::Answer& answer : answers) tokens += answer.output_tokens;
+std::span<const CompletionStream::Answer> SentLoad::leading_answers() const {
+    return {answers.begin(), std::ranges::find(answers, 0, &CompletionStream::Answer::output_tokens)};
+}
+
+ServedTokens SentLoad::tokens() const {
+    ServedTokens tokens;
+    for (const CompletionStream::Answer& answer : answers) {
+        tokens.prompt += answer.prompt_tokens;
+        tokens.generated += answer.output_tokens;
+    }
     return tokens;
 }
 
 std::string LoadSender::body_of(const LoadRequest& request) {
     constexpr std::array words{" the", " of", " and", " to", " in", " is", " it", " on",
                                " as",  " at", " by",  " we", " or", " an", " be", " so"};
-    nlohmann::json body{{"model", model_},
-                        {"max_tokens", request.output_tokens},
-                        {"ignore_eos", true},
-                        {"stream", true},
-                        {"stream_options", {{"include_usage", true}}}};
+    nlohmann::json body{
+        {"model", model_},    {"max_tokens", request.output_tokens},
+        {"ignore_eos", true}, {"repetition_penalty", 1.0},  // as `vllm bench serve` overrides the checkpoint's
+        {"stream", true},     {"stream_options", {{"include_usage", true}}}};
     if (sends_text_) {
         std::string text;
         for (int token = 0; token < request.prompt_tokens; ++token) text += words.at(random_() % words.size());
@@ -36,8 +42,7 @@ std::string LoadSender::body_of(const LoadRequest& request) {
 
 SentLoad LoadSender::send(const Load& load, const std::function<bool()>& should_stop) {
     constexpr double longest_wait_s = 0.1;
-    constexpr int most_connections = 1000;  // of the 1,024 files that a process may usually open
-    const int connections = std::min(load.max_concurrency.value_or(most_connections), most_connections);
+    const int connections = load.max_concurrency.value_or(load.size());
     SentLoad sent{std::vector<CompletionStream::Answer>(load.size())};
     const double start_s = steady_s();
     const auto start = [&](int index) {
@@ -60,6 +65,7 @@ SentLoad LoadSender::send(const Load& load, const std::function<bool()>& should_
         const double wait_s = has_room ? start_s + load.arrival_s(next) - steady_s() : longest_wait_s;
         // One at a time, so that it leaves before the next one's prompt is drawn.
         if (wait_s <= 0) start(next++);
+        sent.most_in_flight = std::max<int>(sent.most_in_flight, connection_.open_exchanges());
         connection_.advance(std::clamp(wait_s, 0.0, longest_wait_s));
     }
     sent.duration_s = steady_s() - start_s;

@@ -3,11 +3,13 @@
 #include <functional>
 #include <map>
 #include <random>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "loads/load.hpp"
 #include "validate/endpoint/completion_stream.hpp"
+#include "validate/endpoint/server_metrics.hpp"
 
 namespace rankcast {
 
@@ -18,19 +20,24 @@ struct SentLoad {
         std::string servers_words;  ///< for the first
     };
 
-    std::vector<CompletionStream::Answer> answers;  ///< by request, if none failed
+    std::vector<CompletionStream::Answer> answers;  ///< by request; empty for those with no answer
     std::map<std::string, Failures> failures;       ///< by kind
     double duration_s = 0;
+    int most_in_flight = 0;
     bool was_stopped = false;
 
     bool is_whole() const { return failures.empty() && !was_stopped; }
-    std::int64_t output_tokens() const;
+    /// Those before the first request with no answer.
+    std::span<const CompletionStream::Answer> leading_answers() const;
+    ServedTokens tokens() const;
 };
 
 /// Sends loads to /v1/completions. Every prompt is drawn afresh, also from one run to the next, so that the prefix
 /// cache has nothing to offer.
 class LoadSender {
 public:
+    static constexpr int most_connections = 1000;  ///< of the 1,024 files that a process may usually open
+
     LoadSender(EndpointConnection& connection, std::string model, int vocabulary)
         : connection_(connection), model_(std::move(model)), vocabulary_(vocabulary) {}
 

@@ -3,80 +3,61 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <limits>
 
 #include "base/error.hpp"
 #include "base/interrupts.hpp"
 #include "base/text.hpp"
+#include "deployment/prompt_limit.hpp"
 #include "engine/comm/mpi_world.hpp"
 #include "validate/endpoint/endpoint_loads.hpp"
 #include "validate/endpoint/load_sender.hpp"
+#include "validate/endpoint/served_name.hpp"
 #include "validate/endpoint/server_metrics.hpp"
 
 namespace rankcast {
 namespace {
-
-struct ServedName {
-    std::string id;
-    int context_tokens = limits::tokens;
-};
-
-std::vector<ServedName> ask_for_models(EndpointConnection& connection, const Field& url) {
-    const HttpOutcome outcome = connection.get("/v1/models");
-    if (outcome.status == 0)
-        url.refuse("the server cannot be reached: " + outcome.fault,
-                   "check the URL, and that the server has started");
-    if (outcome.status == 401 || outcome.status == 403)
-        url.refuse(fmt::format("the server refuses with status {}", outcome.status),
-                   "put its key in OPENAI_API_KEY");
-    const auto list = nlohmann::json::parse(outcome.body, nullptr, false);
-    std::vector<ServedName> models;
-    for (const nlohmann::json& entry :
-         outcome.status == 200 && list.contains("data") ? list["data"] : nlohmann::json()) {
-        // A LoRA adapter is listed with its base model as its parent.
-        if (!entry.contains("id") || !entry["id"].is_string() || !entry.value("parent", nlohmann::json()).is_null())
-            continue;
-        ServedName& model = models.emplace_back(ServedName{entry["id"]});
-        if (const auto tokens = entry.value("max_model_len", nlohmann::json());
-            tokens.is_number_unsigned() && tokens < limits::tokens)
-            model.context_tokens = tokens;
-    }
-    if (models.empty()) {
-        url.refuse(fmt::format("/v1/models answers with status {} and lists no model", outcome.status),
-                   "give the URL of an OpenAI-compatible server itself; redirects are not followed");
-    }
-    return models;
-}
-
-ServedName choose_model(EndpointConnection& connection, const Settings& settings, const std::string& described) {
-    const std::vector<ServedName> models = ask_for_models(connection, settings[setting::endpoint]);
-    const std::optional<Field> given = settings.find(setting::served_model_name);
-    const auto named = std::ranges::find(models, given ? given->text : described, &ServedName::id);
-    if (named != models.end()) return *named;
-    if (models.size() == 1 && !given) return models.front();
-    std::vector<std::string> ids(models.size());
-    std::ranges::transform(models, ids.begin(), &ServedName::id);
-    given.value_or(settings[setting::endpoint])
-        .refuse("the server lists " + connection.fit_to_print(fmt::format("{}", fmt::join(ids, ", "))),
-                "choose one with --served-model-name");
-}
 
 BenchResult result_of_answers(const EndpointLoad& load, const SentLoad& sent) {
     BenchResult result{.place = load.name, .load = load.spec, .has_lengths = true};
     double ttft_s = 0;
     double tpot_s = 0;
     int with_later_tokens = 0;
-    for (const CompletionStream::Answer& answer : sent.answers) {
+    for (const CompletionStream::Answer& answer : sent.leading_answers()) {
         result.lengths.emplace_back(answer.prompt_tokens, answer.output_tokens);
         ttft_s += answer.ttft_s;
         if (answer.output_tokens == 1) continue;
         tpot_s += (answer.e2el_s - answer.ttft_s) / (answer.output_tokens - 1);
         ++with_later_tokens;
     }
-    result.figures = {{"output_throughput", static_cast<double>(sent.output_tokens()) / sent.duration_s},
-                      {"mean_ttft_ms", ttft_s * ms_per_second / static_cast<double>(sent.answers.size())}};
+    // No moment marks the end of a load that was cut short.
+    if (sent.is_whole()) result.figures["output_throughput"] = sent.tokens().generated / sent.duration_s;
+    result.figures["mean_ttft_ms"] = ttft_s * ms_per_second / static_cast<double>(result.lengths.size());
     if (tpot_s > 0) result.figures["mean_tpot_ms"] = tpot_s * ms_per_second / with_later_tokens;
     return result;
+}
+
+/// The prediction must have the bound that the sender needs.
+EndpointLoad within_connections(LoadSpec spec) {
+    constexpr int most = LoadSender::most_connections;
+    std::vector<Finding> ignored;
+    if (spec.max_concurrency.value_or(most + 1) <= most || make_load(spec, ignored).size() <= most)
+        return {"as given", spec};
+    spec.max_concurrency = most;
+    return {fmt::format("as given, up to {} at a time", with_commas(most)), spec};
+}
+
+/// The last requests that are kept had company that the prediction lacks, so they must be few among them.
+bool has_usable_start(const SentLoad& sent) {
+    constexpr int least_turns = 4;
+    return sent.failures.empty() &&
+           std::ssize(sent.leading_answers()) >= least_turns * std::max(1, sent.most_in_flight);
+}
+
+/// As a gateway's limit on bodies would refuse it, which says nothing against shorter prompts.
+bool is_refused_for_length(const SentLoad& sent) {
+    return sent.leading_answers().empty() && (sent.failures.contains("were refused with status 400") ||
+                                              sent.failures.contains("were refused with status 413"));
 }
 
 class EndpointRun {
@@ -86,12 +67,15 @@ public:
           log_(log),
           most_s_(settings.find(setting::max_seconds).value_or(usual_most_s)),
           connection_(settings[setting::endpoint]),
-          served_(choose_model(connection_, settings, servers.main.setup.settings[setting::model].text)),
+          served_(choose_model(connection_, settings, servers.main.setup, measured_.findings)),
           sender_(connection_, served_.id, servers.main.setup.model.vocabulary) {}
 
     EndpointMeasurements measure(const std::optional<LoadSpec>& given_load) {
-        std::vector<EndpointLoad> loads = given_load ? std::vector<EndpointLoad>{{"as given", *given_load}}
-                                                     : loads_for_endpoint(context_tokens());
+        const Setup& prefills = servers_.prefill ? servers_.prefill->setup : servers_.main.setup;
+        std::vector<EndpointLoad> loads =
+            given_load
+                ? std::vector{within_connections(*given_load)}
+                : loads_for_endpoint(context_tokens(), prompt_limit_tokens(prefills).value_or(limits::tokens));
         if (loads.empty())
             throw InputError("--endpoint", "the server's context is too short for the usual loads",
                              "give --input-len and --output-len");
@@ -102,9 +86,10 @@ public:
         should_stop_ = [&] { return interrupts.has_come() || steady_s() > deadline_s; };
         const ServerMetrics at_start = read_metrics();
         measured_.kv_cache_tokens = at_start.kv_cache_tokens;
-        others_tokens_ = at_start.generated_tokens;
+        others_tokens_ = at_start.tokens;
         bool goes_on = warm_up();
         for (std::size_t index = 0; goes_on && index < loads.size(); ++index) {
+            if (loads[index].spec.input_tokens.highest >= refused_prompt_tokens_) continue;
             log_(fmt::format("Load {} of {}: {}", index + 1, loads.size(), loads[index].name));
             goes_on = run(loads[index]);
         }
@@ -137,7 +122,7 @@ private:
         }
         log_(fmt::format(
             "After a warm-up, {} go to {}, up to {} at a time. That should take {:.0f} s, and stops at {:g} s "
-            "(--max-seconds). Ctrl-C keeps the loads that have ended.",
+            "(--max-seconds). Ctrl-C keeps what has been measured.",
             counted(requests, "request"), printable(connection_.root()), connections, predicted_s, most_s_));
     }
 
@@ -148,7 +133,8 @@ private:
 
     SentLoad send(const LoadSpec& spec) {
         SentLoad sent = sender_.send(make_load(spec, measured_.findings), should_stop_);
-        own_tokens_ += static_cast<double>(sent.output_tokens());
+        own_tokens_.prompt += sent.tokens().prompt;
+        own_tokens_.generated += sent.tokens().generated;
         return sent;
     }
 
@@ -177,48 +163,68 @@ private:
         if (sent.was_stopped) {
             measured_.findings.push_back(
                 {"measuring-stopped", Severity::warning,
-                 fmt::format("Ctrl-C or --max-seconds stopped {}, so that and any heavier load are left out", name),
+                 fmt::format("Ctrl-C or --max-seconds stopped {}, so {} left out", name,
+                             has_usable_start(sent)
+                                 ? fmt::format("its throughput and all but its first {} are",
+                                               counted(std::ssize(sent.leading_answers()), "request"))
+                                 : "that and any heavier load are"),
                  "give it longer"});
         }
         return sent.is_whole();
     }
 
     /// Since the last load. It compares totals, because a server's counters may lag.
-    double others_new_tokens() {
-        const std::optional<double> all_tokens = read_metrics().generated_tokens;
-        if (!all_tokens || !others_tokens_) return 0;
-        const double new_tokens = std::max(0.0, *all_tokens - own_tokens_ - *others_tokens_);
-        *others_tokens_ += new_tokens;
-        return new_tokens;
+    ServedTokens others_new_tokens() {
+        const std::optional<ServedTokens> all = read_metrics().tokens;
+        if (!all || !others_tokens_) return {};
+        ServedTokens added;
+        for (const auto kind : {&ServedTokens::prompt, &ServedTokens::generated}) {
+            added.*kind = std::max(0.0, (*all).*kind - own_tokens_.*kind - (*others_tokens_).*kind);
+            (*others_tokens_).*kind += added.*kind;
+        }
+        return added;
     }
 
-    bool run(const EndpointLoad& load) {
+    bool was_undisturbed(const EndpointLoad& load, const SentLoad& sent) {
         constexpr double harmless_share = 0.03;
+        const ServedTokens others = others_new_tokens();
+        const ServedTokens own = sent.tokens();
+        // The server also counts our abandoned requests, which are like those that ended.
+        const double abandoned_share =
+            sent.was_stopped ? sent.most_in_flight / static_cast<double>(sent.leading_answers().size()) : 0;
+        const double share = harmless_share + 2 * abandoned_share;
+        if (others.generated <= share * own.generated && others.prompt <= share * own.prompt) return true;
+        measured_.findings.push_back(
+            {"other-traffic", Severity::warning,
+             fmt::format(
+                 "During {} the server read {:.0f} and generated {:.0f} tokens for others, so it is left out",
+                 in_quotes(load.name), others.prompt, others.generated),
+             "measure a server that has no other clients"});
+        return false;
+    }
+
+    /// False if no further load should be sent.
+    bool run(const EndpointLoad& load) {
         const SentLoad sent = send(load.spec);
-        if (!note_whether_whole(in_quotes(load.name), sent)) return false;
-        if (const double tokens = others_new_tokens();
-            tokens > harmless_share * static_cast<double>(sent.output_tokens())) {
-            measured_.findings.push_back(
-                {"other-traffic", Severity::warning,
-                 fmt::format("During {} the server generated {:.0f} tokens for others, so it is left out",
-                             in_quotes(load.name), tokens),
-                 "measure a server that has no other clients"});
-        } else {
+        const bool is_whole = note_whether_whole(in_quotes(load.name), sent);
+        if ((is_whole || has_usable_start(sent)) && was_undisturbed(load, sent))
             measured_.loads.push_back({result_of_answers(load, sent), load.is_held_out});
-        }
+        if (sent.was_stopped || load.spec.max_concurrency != 1 || !is_refused_for_length(sent)) return is_whole;
+        refused_prompt_tokens_ = load.spec.input_tokens.highest;
         return true;
     }
 
     const Servers& servers_;
     const ActivityLog& log_;
     double most_s_;
+    EndpointMeasurements measured_;
     EndpointConnection connection_;
     ServedName served_;
     LoadSender sender_;
     std::function<bool()> should_stop_;
-    double own_tokens_ = 0;
-    std::optional<double> others_tokens_;  ///< that the server is known to have generated
-    EndpointMeasurements measured_;
+    int refused_prompt_tokens_ = std::numeric_limits<int>::max();
+    ServedTokens own_tokens_;
+    std::optional<ServedTokens> others_tokens_;  ///< that the server is known to have served
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ struct EndpointMeasurements {
         bool is_held_out = false;
     };
 
-    /// Those that ran whole and undisturbed. If there are none, `findings` has an error.
+    /// Those that ran undisturbed, and whole or for long enough. If there are none, `findings` has an error.
     std::vector<Measured> loads;
     std::optional<double> kv_cache_tokens;
     std::vector<Finding> findings;

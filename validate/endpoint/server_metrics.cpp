@@ -26,8 +26,12 @@ ServerMetrics ServerMetrics::read(std::string_view prometheus_text) {
         const std::size_t labels_end = line.rfind('}');
         const std::optional<double> value = count_starting(
             trimmed(line.substr(labels_end == std::string_view::npos ? name.size() : labels_end + 1)));
-        if (value && (name == "vllm:generation_tokens_total" || name == "sglang:generation_tokens_total"))
-            metrics.generated_tokens = metrics.generated_tokens.value_or(0) + *value;
+        const bool is_generated =
+            name == "vllm:generation_tokens_total" || name == "sglang:generation_tokens_total";
+        if (value && (is_generated || name == "vllm:prompt_tokens_total" || name == "sglang:prompt_tokens_total")) {
+            ServedTokens& counts = metrics.tokens ? *metrics.tokens : metrics.tokens.emplace();
+            (is_generated ? counts.generated : counts.prompt) += *value;
+        }
         if (name == "sglang:max_total_num_tokens" && value > 0) metrics.kv_cache_tokens = value;
         if (const std::size_t label = line.find(size_label);
             name == "vllm:cache_config_info" && label != std::string_view::npos)

@@ -230,6 +230,9 @@ private:
         const FlagEffect effect = effect_of(option);
         applied_.emplace_back(option, effect);
         if (option.match.rule != nullptr) given_[option.match.key] = option.value;
+        // A server answers to each of its names.
+        for (std::size_t more = 1; option.match.key == "served-model-name" && more < option.words.size(); ++more)
+            given_[option.match.key].text += " " + option.words[more].text;
         if (effect.kind != FlagEffect::Kind::setting && is_objected_to(option)) return;
         if (option.match.rule == nullptr) return add_once(unknown_flags_, option.flag);
         if (effect.kind == FlagEffect::Kind::ignored) ignore(option.flag);

@@ -92,7 +92,7 @@ inline const auto endpoint = declare(text("URL"), {
     .help = "an OpenAI-compatible server to measure, which --launch describes; its key is read from OPENAI_API_KEY"});
 inline const auto served_model_name = declare(text("NAME"), {
     .name = "served-model-name", .section = section::endpoint, .commands = commands::timing + Commands{Command::serve},
-    .help = "the model's name in requests; by default the first that a server lists, and for `serve` --model"});
+    .help = "the model's name in requests; by default the launch line's, or the only one that a server lists"});
 
 inline const auto host = declare(text("ADDRESS"), {
     .name = "host", .section = section::http, .commands = {Command::serve},

@@ -127,6 +127,34 @@ TEST_CASE("a step allocates, plans and connects nothing, and waits once") {
     }
 }
 
+TEST_CASE("ranks connect at start-up, also those that no request brings together") {
+    const TinyRuns runs(mixture + R"(, "num_hidden_layers": 1, "num_experts_per_tok": 1)");
+    CHECK(runs.run(on_gpus + "--prompt-token-ids 1 --output-len 2 --prefill-replicas 1 --decode-replicas 3 "
+                             "--decode-expert-parallel --expert-exchange all-to-all")
+              .status == 0);
+    // To and from two peers, and from the prefill rank.
+    for (int rank = 0; rank < 3; ++rank) CHECK(std::ranges::count(notes_of(runs, rank), "connect") == 5);
+}
+
+TEST_CASE("a transfer of KV that never ends is named, with the ranks of both pools") {
+    const json result = TinyRuns()
+                            .run(
+                                "--backend cuda --num-gpu-blocks-override 40 --prompt-token-ids 1,2 --output-len 2 "
+                                "--prefill-replicas 1 --watchdog 5",
+                                "DOUBLE_FAULT=lost-transfer")
+                            .json();
+    CHECK(result.at("verdict") == "deadlock");
+    CHECK(result.at("findings").at(0).at("id") == "kv-transfer-stuck");
+    CHECK_THAT(result.at("findings").at(0).at("message"), has("Sending: rank 1. Receiving: rank 0."));
+}
+
+TEST_CASE("a kernel gets over 48 KiB of shared memory only if that was granted") {
+    const TinyRuns runs(R"("num_hidden_layers": 1, "head_dim": 128)");
+    const std::string flags = on_gpus + "--prompt-token-ids 1,2,3 --output-len 1 --enforce-eager";
+    CHECK(runs.run(flags).status == 0);
+    failure_of(runs.run(flags, "DOUBLE_FAULT=no-grant"));
+}
+
 TEST_CASE("--enforce-eager captures no graph") {
     const TinyRuns runs;
     CHECK(runs.run(on_gpus + "--prompt-token-ids 1,2 --output-len 3 --enforce-eager").status == 0);

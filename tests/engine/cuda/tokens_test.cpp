@@ -25,8 +25,10 @@ void check_agreement(const std::string& name, const TinyRuns::Agreement& agreeme
     CHECK(2 * agreement.equal_tokens > agreement.tokens);
 }
 
-/// Where tokens choose among experts, a near tie can send a row another way, and change all its logits.
+/// Where tokens choose among experts, a near tie can send a row another way, and change all its logits. The doubles
+/// always round alike, and meet no such tie in these runs.
 void check_routed_agreement(const std::string& name, const TinyRuns::Agreement& agreement) {
+    if (cuda_module().visible_gpus().front().name == "Double") return check_agreement(name, agreement);
     fmt::print("{}: {} of {} tokens are the CPU's, and the median row's logits differ by {:.3f}\n", name,
                agreement.equal_tokens, agreement.tokens, agreement.median_logit_error);
     CAPTURE(name);
@@ -48,6 +50,10 @@ TEST_CASE("one GPU gives the CPU's tokens, with graphs and without", "[tokens]")
     check_agreement(
         "eager",
         TinyRuns(R"("attention_bias": true, "head_dim": 8)").compare_with_cpu(load, patient + "--enforce-eager"));
+    check_agreement(
+        "heads of 256",
+        TinyRuns(R"("num_hidden_layers": 1, "head_dim": 256)")
+            .compare_with_cpu("--num-prompts 2 --input-len 3:20 --output-len 4 --max-num-seqs 2 ", patient));
     check_agreement(
         "preempting",
         TinyRuns(R"("model_type": "qwen3", "head_dim": 32)").compare_with_cpu(load, "--num-gpu-blocks-override 7"));

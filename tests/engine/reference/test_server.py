@@ -61,6 +61,17 @@ def test_chat_answers_the_prompt_that_transformers_makes(real, smollm2_folder):
     assert (longer.choices[0].finish_reason, longer.usage.completion_tokens) == ("length", more["max_tokens"])
 
 
+def test_a_developers_words_join_the_systems_where_the_template_lacks_that_role(real):
+    def answer(*messages):
+        chat = real.chat.completions.create(model=SMOLLM2, messages=list(messages), temperature=0, max_tokens=8)
+        return chat.choices[0].message.content, chat.usage
+
+    question = {"role": "user", "content": "Name a city."}
+    assert answer(
+        {"role": "system", "content": "Be brief."}, question, {"role": "developer", "content": "Use French."}
+    ) == answer({"role": "system", "content": "Be brief.\n\nUse French."}, question)
+
+
 @pytest.mark.parametrize("backend", ["real", "simulated"])
 def test_streams_models_and_errors(backend, request, smollm2_folder):
     client = request.getfixturevalue(backend)

@@ -193,7 +193,7 @@ def in_fp8(matrix, block):
     return values, scales.reshape(()) if block == (None, None) else scales, values.float() * spread
 
 
-def save_in_fp8(name, folder, block, scale_name, quantization):
+def save_in_fp8(name, folder, block, scale_name, quantization, in_modelopts_layout=False):
     """Returns `transformers`' model with the widened weights."""
     tiny_model(name).float().save_pretrained(folder)
     weights = folder / "model.safetensors"
@@ -201,12 +201,17 @@ def save_in_fp8(name, folder, block, scale_name, quantization):
     stored = dict(widened)
     for key in [key for key in widened if key.endswith("_proj.weight")]:
         stored[key], stored[key + scale_name], widened[key] = in_fp8(widened[key], block)
+        if in_modelopts_layout:
+            stored[key + scale_name] = stored[key + scale_name][:, None, :, None]
     safetensors.torch.save_file(widened, weights, {"format": "pt"})
     model = load(folder, torch.float32)
     weights.unlink()  # the model may still map it
     safetensors.torch.save_file(stored, weights)
-    config = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps(config | {"quantization_config": quantization}))
+    if in_modelopts_layout:
+        (folder / "hf_quant_config.json").write_text(json.dumps({"quantization": quantization}))
+    else:
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps(config | {"quantization_config": quantization}))
     return model
 
 
@@ -223,6 +228,28 @@ def save_in_fp8(name, folder, block, scale_name, quantization):
 def test_fp8_checkpoint(name, block, scale_name, tmp_path):
     quantization = {"quant_method": "fp8"} | ({"weight_block_size": block} if all(block) else {})
     check_layouts(name, save_in_fp8(name, tmp_path, block, scale_name, quantization), tmp_path)
+
+
+def test_fp8_blocks_as_modelopt_saves_them(tmp_path):
+    model = save_in_fp8("llama", tmp_path, (128, 128), "_scale", {"quant_algo": "FP8_PB_WO"}, True)
+    check_layouts("llama", model, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [({"transform_config": {"config_groups": {}}}, "rotations"), ({"transform_config": {}}, "pre_quant_scale")],
+)
+def test_fp8_that_changes_a_products_inputs_is_refused(more, words, tmp_path):
+    save_in_fp8("llama", tmp_path, (None, None), "_scale", {"quant_method": "fp8"} | more)
+    weights = tmp_path / "model.safetensors"
+    stored = safetensors.torch.load(weights.read_bytes()) | {
+        "model.layers.0.mlp.up_proj.pre_quant_scale": torch.ones(1)
+    }
+    weights.unlink()
+    safetensors.torch.save_file(stored, weights)
+    done = subprocess.run([PROGRAM, "run", "--model", tmp_path, "--prompt-token-ids", "1"], capture_output=True)
+    assert done.returncode == 2
+    assert words in done.stderr.decode()
 
 
 @pytest.mark.parametrize(("scale_name", "words"), [("_scale_inv", "its scales' shape"), ("_gain", "has neither")])

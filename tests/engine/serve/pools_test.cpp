@@ -80,6 +80,19 @@ TEST_CASE("a release that is never sent hangs the checker, the simulator and the
                has(blocks == 6 ? "3 requests, with no room for 2 more" : "5 requests\\n"));
 }
 
+TEST_CASE("a lost release is a deadlock also where a prompt's first chunk would always fit") {
+    const ScratchFolder folder;
+    const std::string flags =
+        "--engine vllm --engine-version 0.18 --async-scheduling --no-enable-prefix-caching --prefill-replicas 1 "
+        "--num-prompts 4 --input-len 60 --output-len 3 --max-model-len 64 --max-num-batched-tokens 16 "
+        "--max-num-seqs 2 --prefill-num-gpu-blocks-override 7 ";
+    const std::string real = run_in_float32 + "--watchdog 2 --trace-output " + folder.path() + "/trace ";
+    for (const std::string& command : {real, "simulate --no-check " + tiny_model_on_cpus}) {
+        CHECK(result_of(command + flags).at("completed") == 4);
+        CHECK(result_of(command + flags + "--kv-release never").at("verdict") == "deadlock");
+    }
+}
+
 TEST_CASE("a hang in the prefill pool names that pool's ranks, which follow the decode pool's") {
     const ScratchFolder folder;
     const json result = result_of(

@@ -78,7 +78,7 @@ class Measuring(EndpointCase):
         self.assertTrue(all(body["model"] == "chat" and body["ignore_eos"] for body in bodies))
         self.assertEqual(len(measured(result, "mean_ttft_ms")), 7)
         self.assertEqual(measured(result, "kv_cache_tokens"), {"start-up": 400000})
-        self.assertEqual(messages(result, "other-traffic"), [])
+        self.assertEqual(messages(result, "other-traffic") + messages(result, "other-model"), [])
         self.result(*SHORT_LOAD)
         self.assertEqual(len({tuple(body["prompt"][:16]) for body in bodies}), len(bodies))
 
@@ -109,14 +109,42 @@ class Measuring(EndpointCase):
     def test_a_load_beside_other_traffic_is_left_out(self):
         def with_others(handler, body, number):
             self.server.generated_tokens += 100 if number == WARM_UPS + 5 else 0
+            self.server.prompt_tokens += 8000 if number == WARM_UPS + 9 else 0
             self.server.stream(handler, body, number)
 
         self.server.complete = with_others
         result = self.result()
-        (message,) = messages(result, "other-traffic")
-        self.assertIn("100 tokens for others", message)
-        self.assertEqual(len(measured(result, "mean_ttft_ms")), 6)
+        answers, prompts = messages(result, "other-traffic")
+        self.assertIn("read 0 and generated 100 tokens for others", answers)
+        self.assertIn("read 8000 and generated 0 tokens for others", prompts)
+        self.assertEqual(len(measured(result, "mean_ttft_ms")), 5)
         self.assertNotIn("1 at a time, 1,024 in", measured(result, "mean_ttft_ms"))
+
+    def test_a_server_that_runs_another_model_is_pointed_out(self):
+        for root, warnings in [
+            ("Qwen/Qwen3-14B", 1),
+            ("Qwen/Qwen3-8B-FP8", 1),
+            ("/hub/models--Qwen--Qwen3-8B/snapshots/1f", 0),
+        ]:
+            self.server.models_answer = (200, {"data": [{"id": "chat", "root": root}]})
+            self.assertEqual(len(messages(self.result(*SHORT_LOAD), "other-model")), warnings, root)
+
+    def test_the_prediction_has_the_senders_limit_on_connections(self):
+        result = self.result(
+            "--num-prompts", "1001", "--request-rate", "1000", "--input-len", "2", "--output-len", "2"
+        )
+        self.assertEqual(list(measured(result, "mean_ttft_ms")), ["as given, up to 1,000 at a time"])
+
+    def test_long_prompts_that_the_engine_or_a_gateway_refuses_cost_no_other_load(self):
+        self.server.models_answer[1]["data"][0]["max_model_len"] = 32768
+        result = self.result("--launch", "trtllm-serve Qwen/Qwen3-8B")
+        self.assertEqual(max(len(body["prompt"]) for body in self.server.bodies), 4000)
+        self.assertEqual(len(measured(result, "mean_ttft_ms")), 8)
+        self.server.complete = lambda handler, body, number: (
+            handler.answer(413, {}) if len(body["prompt"]) > 2000 else self.server.stream(handler, body, number)
+        )
+        result = self.result()
+        self.assertEqual((len(messages(result, "requests-failed")), len(measured(result, "mean_ttft_ms"))), (1, 7))
 
     def test_calibrate_fits_some_loads_and_is_tested_on_the_others(self):
         self.server.first_token_s, self.server.later_token_s = 0.02, 0.002
@@ -195,6 +223,18 @@ class Failures(EndpointCase):
         for result in interrupted, self.result("--max-seconds", "3"):
             self.assertEqual(len(messages(result, "measuring-stopped")), 1)
             self.assertEqual(list(measured(result, "mean_ttft_ms")), ["1 at a time, 128 in"])
+
+    def test_a_given_load_that_is_stopped_keeps_the_latencies_of_its_start(self):
+        may_end = threading.Event()
+        self.addCleanup(may_end.set)
+        self.fail_from(WARM_UPS + 11, lambda handler: may_end.wait())
+        result = self.result(
+            "--num-prompts", "500", "--max-concurrency", "1", "--output-len", "5", "--max-seconds", "3"
+        )
+        self.assertIn("all but its first 10 requests", messages(result, "measuring-stopped")[0])
+        self.assertEqual(
+            {row["metric"] for row in result["rows"]}, {"mean_ttft_ms", "mean_tpot_ms", "kv_cache_tokens"}
+        )
 
 
 class Reaching(EndpointCase):

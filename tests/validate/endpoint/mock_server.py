@@ -69,13 +69,16 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.lock = threading.Lock()
-        self.models_answer = (200, {"data": [{"id": "chat", "max_model_len": 2000, "parent": None}]})
+        self.models_answer = (
+            200,
+            {"data": [{"id": "chat", "root": "/models/qwen3-8b/", "max_model_len": 2000, "parent": None}]},
+        )
         self.has_metrics = True
         self.first_token_s = self.later_token_s = 0
         self.chunk_tokens = 1
         self.headers_seen = []
         self.bodies = []
-        self.generated_tokens = 12345
+        self.generated_tokens = self.prompt_tokens = 12345
         self.in_flight = self.most_in_flight = 0
         self.complete = self.stream
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -92,6 +95,7 @@ class MockServer(ThreadingHTTPServer):
             "# TYPE vllm:generation_tokens_total counter\n"
             f'vllm:generation_tokens_total{{engine="0",model_name="a b"}} {self.generated_tokens - 5:e}\n'
             'vllm:generation_tokens_total{engine="1",model_name="a b"} 5.0\n'
+            f'vllm:prompt_tokens_total{{engine="0",model_name="a b"}} {self.prompt_tokens}\n'
             'vllm:cache_config_info{block_size="16",kv_cache_size_tokens="400000",num_gpu_blocks="25000"} 1.0\n'
         )
 
@@ -103,10 +107,11 @@ class MockServer(ThreadingHTTPServer):
         for sent in sorted({*range(1, tokens, self.chunk_tokens), tokens}):
             time.sleep(max(0, start + self.first_token_s + (sent - 1) * self.later_token_s - time.monotonic()))
             handler.send_event(token_chunk("length" if sent == tokens else None))
+        prompt_tokens = len(prompt.split()) + 1 if isinstance(prompt, str) else len(prompt)
         with self.lock:
+            self.prompt_tokens += prompt_tokens
             self.generated_tokens += tokens
             self.in_flight -= 1
-        prompt_tokens = len(prompt.split()) + 1 if isinstance(prompt, str) else len(prompt)
         handler.send_event({"choices": [], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": tokens}})
         handler.send_event("[DONE]")
         handler.send_text("")

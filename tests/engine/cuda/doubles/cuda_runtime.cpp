@@ -35,6 +35,7 @@ struct CUevent_st {
 namespace rankcast::doubles {
 namespace {
 
+std::map<const void*, int> shared_byte_grants;
 /// The size of each allocation, by its address.
 using Allocations = std::map<const char*, std::size_t>;
 
@@ -111,6 +112,11 @@ bool has_queued_work() {
     return std::any_of(streams.begin(), streams.end(), [](cudaStream_t stream) { return !stream->queue.empty(); });
 }
 
+int allowed_shared_bytes(const void* kernel) {
+    constexpr int without_grant = 48 * 1024;
+    return shared_byte_grants.contains(kernel) ? shared_byte_grants.at(kernel) : without_grant;
+}
+
 int live_graphs() {
     return graph_count;
 }
@@ -177,7 +183,9 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*
     return cudaSuccess;
 }
 
-cudaError_t cudaFuncSetAttribute(const void* /*kernel*/, cudaFuncAttribute /*attribute*/, int /*value*/) {
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+    if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize && !is_planted("no-grant"))
+        shared_byte_grants[kernel] = value;
     return cudaSuccess;
 }
 

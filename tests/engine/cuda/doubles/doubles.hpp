@@ -38,6 +38,8 @@ int current_gpu();
 bool is_capturing(cudaStream_t stream);
 bool has_queued_work();
 int live_graphs();
+/// That a launch of this kernel may ask for.
+int allowed_shared_bytes(const void* kernel);
 
 /// It returns false while it waits for other ranks, and is then tried again.
 using Work = std::function<bool()>;

@@ -24,9 +24,8 @@ struct ncclComm {
     int rank = 0;
     int size = 0;
     int gpu = 0;
-    std::vector<int> global_ranks;  ///< empty until all have joined
-    bool has_connected_collectives = false;
-    bool has_connected_transfers = false;
+    std::vector<int> global_ranks;             ///< empty until all have joined
+    std::set<std::string> connected_channels;  ///< a transfer's is for one peer and one direction
     int calls = 0;
     std::map<std::string, int> finished;  ///< by channel
 
@@ -69,7 +68,7 @@ struct Call {
     ncclComm_t communicator;
     cudaStream_t stream;
     Work work;
-    std::string channel;  ///< of a transfer
+    std::string channel;  ///< empty for a collective
 };
 
 /// A group's transfers go on independently, except that those to or from one peer keep their order.
@@ -134,8 +133,7 @@ ncclResult_t submit(const char* op, std::size_t count, ncclDataType_t type, std:
     ncclComm& communicator = *call.communicator;
     require(!is_in_progress(&communicator), "a communicator is not used while it is in progress");
     if (type != ncclBfloat16 || (peer && (*peer < 0 || *peer >= communicator.size))) return ncclInvalidArgument;
-    bool& is_connected = peer ? communicator.has_connected_transfers : communicator.has_connected_collectives;
-    if (!std::exchange(is_connected, true)) {
+    if (communicator.connected_channels.insert(call.channel).second) {
         require(!is_capturing(call.stream), "connections are made before any capture");
         note("connect");
     }
@@ -207,7 +205,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int size, ncclUniq
         return ncclInvalidArgument;
     require(config->blocking == 0, "only a non-blocking communicator can be aborted at any time");
     *communicator = new ncclComm{id.internal, rank, size, current_gpu()};
-    (*communicator)->has_connected_collectives = setting("NCCL_RUNTIME_CONNECT", 1) == 0;
+    if (setting("NCCL_RUNTIME_CONNECT", 1) == 0) (*communicator)->connected_channels.insert("");
     return ncclInProgress;
 }
 
@@ -311,7 +309,7 @@ ncclResult_t ncclRecv(void* to, std::size_t count, ncclDataType_t type, int peer
     const std::string channel = fmt::format("{}to{}", peer, communicator->rank);
     const auto work = [=, signature = Signature("a transfer", count, stream)] {
         const std::optional<std::string> message = communicator->read(channel, peer);
-        if (!message) return false;
+        if (!message || (count > 1 && is_planted("lost-transfer"))) return false;
         signature.require_of(*message, count);
         std::memcpy(to, message->data(), 2 * count);
         communicator->post(channel, "received");

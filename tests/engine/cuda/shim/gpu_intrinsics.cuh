@@ -27,7 +27,7 @@ namespace rankcast::cuda {
 
 std::uint64_t exchange_bits(std::uint64_t bits, int lane_mask);
 void* shared_bytes(std::size_t size, bool is_granted);
-cudaError_t launch_blocks(const Queue& queue, dim3 grid, int threads, int granted_bytes,
+cudaError_t launch_blocks(const void* entry, const Queue& queue, dim3 grid, int threads, int granted_bytes,
                           const std::function<void()>& kernel);
 
 void follow_previous_kernel();
@@ -117,7 +117,7 @@ inline const bool is_listed = (all_kernels().push_back({reinterpret_cast<const v
 template <auto kernel, int granted_bytes = 0, class Job>
 cudaError_t launch(const Queue& queue, dim3 grid, int threads, const Job& job) {
     static_cast<void>(is_listed<kernel, granted_bytes>);
-    return launch_blocks(queue, grid, threads, granted_bytes, [job] { kernel(job); });
+    return launch_blocks(reinterpret_cast<const void*>(kernel), queue, grid, threads, granted_bytes, [job] { kernel(job); });
 }
 
 }  // namespace rankcast::cuda

@@ -250,13 +250,14 @@ void multiply_add(float (&sums)[4], const std::uint32_t (&a)[4], std::uint32_t b
     call_as_warp(multiply_as_warp, &own);
 }
 
-cudaError_t launch_blocks(const Queue& queue, dim3 grid, int block_threads, int granted_bytes,
+cudaError_t launch_blocks(const void* entry, const Queue& queue, dim3 grid, int block_threads, int granted_bytes,
                           const std::function<void()>& kernel) {
     constexpr unsigned most_y_or_z = 65535;
     constexpr int most_granted_bytes = 99 * 1024;  // on sm_89, which has least
     if (grid.x * grid.y * grid.z == 0 || std::max(grid.y, grid.z) > most_y_or_z || block_threads < 1 ||
         block_threads > std::ssize(threads) || granted_bytes > most_granted_bytes)
         return cudaErrorInvalidConfiguration;
+    if (granted_bytes > doubles::allowed_shared_bytes(entry)) return cudaErrorInvalidValue;
     require(block_threads % lanes == 0, "this shim has only whole warps");
     return doubles::enqueue(queue.stream, [=] {
         static bool is_reversed = false;
