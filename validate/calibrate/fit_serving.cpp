@@ -88,7 +88,9 @@ public:
     /// No built-in figure says how fast a CPU's kernels are, so the runs set its curves themselves.
     void fit_cpu_curves(Calibration& calibration) {
         Tuning tuning = tuning_of_cpu(calibration.curves, calibration.engine.costs);
-        tuning.add(calibration.engine.costs, {&EngineCosts::host_step_us, &EngineCosts::intake_request_us}, 1);
+        // However short a prompt's intake is, it starts the first of several requests in a step of its own.
+        tuning.add(calibration.engine.costs,
+                   {&EngineCosts::host_step_us, &EngineCosts::intake_request_us, &EngineCosts::intake_token_us}, 1);
         const auto errors = [&] {
             curves_ = calibration.curves;
             return scaled_errors(calibration.engine.costs);

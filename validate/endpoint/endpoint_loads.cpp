@@ -21,11 +21,18 @@ std::vector<EndpointLoad> loads_for_endpoint(int context_tokens, int prompt_toke
              is_held_out});
     };
     for (const int tokens : {128, 1024, 4000, 16'000}) add(1, 4, {tokens, tokens}, {64, 64}, false);
+    std::vector<EndpointLoad> repeats(loads.begin(),
+                                      loads.begin() + std::min<std::ptrdiff_t>(2, std::ssize(loads)));
     // Lengths vary, or all the connections would send their prompts in step.
     for (const int connections : {4, 8, 16, 32, 64}) {
         const bool is_held_out = connections == 8 || connections == 32;
         add(connections, 4 * connections, is_held_out ? LengthRange{500, 1500} : LengthRange{200, 800}, {50, 200},
             is_held_out);
+    }
+    // The first two loads are over in seconds, and a shared host may be faster or slower than usual for that long.
+    for (EndpointLoad& repeat : repeats) {
+        repeat.name += ", again";
+        loads.push_back(std::move(repeat));
     }
     return loads;
 }

@@ -76,7 +76,7 @@ class Measuring(EndpointCase):
         self.assertLessEqual(self.server.most_in_flight, 64)
         self.assertLessEqual(max(len(body["prompt"]) + body["max_tokens"] for body in bodies), 2000)
         self.assertTrue(all(body["model"] == "chat" and body["ignore_eos"] for body in bodies))
-        self.assertEqual(len(measured(result, "mean_ttft_ms")), 7)
+        self.assertEqual(len(measured(result, "mean_ttft_ms")), 9)
         self.assertEqual(measured(result, "kv_cache_tokens"), {"start-up": 400000})
         self.assertEqual(messages(result, "other-traffic") + messages(result, "other-model"), [])
         self.result(*SHORT_LOAD)
@@ -117,7 +117,7 @@ class Measuring(EndpointCase):
         answers, prompts = messages(result, "other-traffic")
         self.assertIn("read 0 and generated 100 tokens for others", answers)
         self.assertIn("read 8000 and generated 0 tokens for others", prompts)
-        self.assertEqual(len(measured(result, "mean_ttft_ms")), 5)
+        self.assertEqual(len(measured(result, "mean_ttft_ms")), 7)
         self.assertNotIn("1 at a time, 1,024 in", measured(result, "mean_ttft_ms"))
 
     def test_a_server_that_runs_another_model_is_pointed_out(self):
@@ -139,12 +139,12 @@ class Measuring(EndpointCase):
         self.server.models_answer[1]["data"][0]["max_model_len"] = 32768
         result = self.result("--launch", "trtllm-serve Qwen/Qwen3-8B")
         self.assertEqual(max(len(body["prompt"]) for body in self.server.bodies), 4000)
-        self.assertEqual(len(measured(result, "mean_ttft_ms")), 8)
+        self.assertEqual(len(measured(result, "mean_ttft_ms")), 10)
         self.server.complete = lambda handler, body, number: (
             handler.answer(413, {}) if len(body["prompt"]) > 2000 else self.server.stream(handler, body, number)
         )
         result = self.result()
-        self.assertEqual((len(messages(result, "requests-failed")), len(measured(result, "mean_ttft_ms"))), (1, 7))
+        self.assertEqual((len(messages(result, "requests-failed")), len(measured(result, "mean_ttft_ms"))), (1, 9))
 
     def test_calibrate_fits_some_loads_and_is_tested_on_the_others(self):
         self.server.first_token_s, self.server.later_token_s = 0.02, 0.002
