@@ -117,7 +117,8 @@ inline const bool is_listed = (all_kernels().push_back({reinterpret_cast<const v
 template <auto kernel, int granted_bytes = 0, class Job>
 cudaError_t launch(const Queue& queue, dim3 grid, int threads, const Job& job) {
     static_cast<void>(is_listed<kernel, granted_bytes>);
-    return launch_blocks(reinterpret_cast<const void*>(kernel), queue, grid, threads, granted_bytes, [job] { kernel(job); });
+    return launch_blocks(reinterpret_cast<const void*>(kernel), queue, grid, threads, granted_bytes,
+                         [job] { kernel(job); });
 }
 
 }  // namespace rankcast::cuda
