@@ -122,8 +122,14 @@ def overhead(options: argparse.Namespace) -> None:
             rows = validated(options.rankcast, server.url, f"{flags} --topology 2xCPU {load}")
         return rows["output_throughput"]["measured"]
 
-    mixed = "--max-concurrency 16 --num-prompts 32 --input-len 16:64 --output-len 8:48"
-    for layout, load in (("--pp 1", load_flags(1, 2, 64, 64)), ("--pp 1", mixed), ("--pp 2", mixed)):
+    mixed = "--max-concurrency 16 --num-prompts 32 --input-len 16:64 --output-len"
+    short, long = f"{mixed} 8:48", f"{mixed} 64:192"
+    for layout, load in (
+        ("--pp 1", load_flags(1, 2, 64, 64)),
+        ("--pp 1", short),
+        ("--pp 2", short),
+        ("--pp 2", long),
+    ):
         flags = f"--model {SMALL} {layout}"
         ratios: dict[int, list[float]] = {1: [], 0: []}  # the server's default temperature, and run's
         for index in range(options.rounds):
