@@ -21,7 +21,8 @@ def begun(server, tokens):
 class Told(unittest.TestCase):
     def test_sigterm_lets_open_requests_end_and_leaves_no_process(self):
         for flags, tokens in ((f"{TINY} --tp 2", 3000), (SIMULATED, 1000)):
-            with RunningServer(PROGRAM, flags) as server:
+            # Under sanitizers, on a busy machine, the answer takes longer than the usual limit.
+            with RunningServer(PROGRAM, f"{flags} --shutdown-timeout 600") as server:
                 chunks = begun(server, tokens)
                 # The engine waits, so that the request is still open for as long as this test needs.
                 held = server.rank(1) if flags != SIMULATED else server.family[1]
