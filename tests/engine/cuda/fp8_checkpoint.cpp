@@ -56,11 +56,14 @@ private:
 
 }  // namespace
 
-std::unique_ptr<TinyRuns> runs_in_fp8(const std::string& method) {
+std::unique_ptr<TinyRuns> runs_in_fp8(const std::string& method, int experts) {
+    const std::string mixture = fmt::format(
+        R"(, "model_type": "qwen3_moe", "moe_intermediate_size": 256, "num_experts": {0}, "num_experts_per_tok": {0})",
+        experts);
     auto runs = std::make_unique<TinyRuns>(
         R"("num_hidden_layers": 2, "hidden_size": 256, "intermediate_size": 256, "num_attention_heads": 4, )"
         R"("num_key_value_heads": 4, "head_dim": 64, "attention_bias": true, "quantization_config": )" +
-        method);
+        method + (experts > 0 ? mixture : ""));
     Fp8File file(method.find("weight_block_size") != std::string::npos);
     file.add_floats("model.embed_tokens.weight", {301, fp8_side}, 0, 1);
     file.add_floats("lm_head.weight", {301, fp8_side}, 0, 0.1F);
@@ -75,8 +78,18 @@ std::unique_ptr<TinyRuns> runs_in_fp8(const std::string& method) {
             file.add_matrix(named(part, "weight"));
             file.add_floats(named(part, "bias"), {fp8_side}, 0, 0.2F);
         }
-        for (const char* part : {"mlp.gate_proj", "mlp.up_proj", "mlp.down_proj"})
-            file.add_matrix(named(part, "weight"));
+        const auto add_mlp = [&](const std::string& mlp) {
+            for (const char* part : {".gate_proj", ".up_proj", ".down_proj"})
+                file.add_matrix(named(mlp + part, "weight"));
+        };
+        if (experts == 0) {
+            add_mlp("mlp");
+            continue;
+        }
+        for (const char* norm : {"self_attn.q_norm", "self_attn.k_norm"})
+            file.add_floats(named(norm, "weight"), {64}, 1, 0.2F);
+        file.add_floats(named("mlp.gate", "weight"), {experts, fp8_side}, 0, 0.1F);
+        for (int expert = 0; expert < experts; ++expert) add_mlp(fmt::format("mlp.experts.{}", expert));
     }
     runs->use_checkpoint(file.bytes());
     return runs;

@@ -112,6 +112,11 @@ TEST_CASE("FP8 checkpoints give the tokens that the CPU gives on their widened w
     check_agreement("FP8 by blocks, from prefill at TP2 over NCCL",
                     runs_in_fp8(fp8_by_blocks)->compare_with_cpu(few, patient + "--prefill-tp 2", nccl_launcher(3)),
                     most_error);
+    // TP 4 cuts every matrix inside a block.
+    check_agreement(
+        "FP8 experts, from prefill at TP4 over NCCL",
+        runs_in_fp8(fp8_by_blocks, 2)->compare_with_cpu(few, patient + "--prefill-tp 4", nccl_launcher(5)),
+        most_error);
 }
 
 TEST_CASE("ranks that stage through MPI give the CPU's tokens", "[tokens]") {
