@@ -18,6 +18,13 @@
 namespace rankcast {
 namespace {
 
+/// The start of a load need not have the mean rate of the whole.
+double rate_of_first(const LoadSpec& spec, int requests) {
+    std::vector<Finding> ignored;
+    const double last_s = make_load(spec, ignored).arrival_s(requests - 1);
+    return last_s > 0 ? (requests - 1) / last_s : all_at_once;
+}
+
 BenchResult result_of_answers(const EndpointLoad& load, const SentLoad& sent) {
     BenchResult result{.place = load.name, .load = load.spec, .has_lengths = true};
     double ttft_s = 0;
@@ -31,7 +38,11 @@ BenchResult result_of_answers(const EndpointLoad& load, const SentLoad& sent) {
         ++with_later_tokens;
     }
     // No moment marks the end of a load that was cut short.
-    if (sent.is_whole()) result.figures["output_throughput"] = sent.tokens().generated / sent.duration_s;
+    if (sent.is_whole()) {
+        result.figures["output_throughput"] = sent.tokens().generated / sent.duration_s;
+    } else if (load.spec.requests_per_s) {
+        result.load.requests_per_s = rate_of_first(load.spec, static_cast<int>(result.lengths.size()));
+    }
     result.figures["mean_ttft_ms"] = ttft_s * ms_per_second / static_cast<double>(result.lengths.size());
     if (tpot_s > 0) result.figures["mean_tpot_ms"] = tpot_s * ms_per_second / with_later_tokens;
     return result;
@@ -150,13 +161,13 @@ private:
         return note_whether_whole("the warm-up", sent);
     }
 
-    bool note_whether_whole(const std::string& name, const SentLoad& sent) {
+    bool note_whether_whole(const std::string& name, const SentLoad& sent, bool was_too_long = false) {
         for (const auto& [kind, failures] : sent.failures) {
             measured_.findings.push_back(
                 {"requests-failed", Severity::warning,
                  fmt::format(
-                     "In {}, {} of the requests {}, so that and any heavier load are left out{}", name,
-                     failures.count, kind,
+                     "In {}, {} of the requests {}, so that and any {} are left out{}", name, failures.count, kind,
+                     was_too_long ? "longer prompt" : "heavier load",
                      failures.servers_words.empty() ? "" : ": " + connection_.fit_to_print(failures.servers_words)),
                  "see the server's log, and any limit that a gateway sets"});
         }
@@ -206,10 +217,12 @@ private:
     /// False if no further load should be sent.
     bool run(const EndpointLoad& load) {
         const SentLoad sent = send(load.spec);
-        const bool is_whole = note_whether_whole(in_quotes(load.name), sent);
+        const bool was_too_long =
+            !sent.was_stopped && load.spec.max_concurrency == 1 && is_refused_for_length(sent);
+        const bool is_whole = note_whether_whole(in_quotes(load.name), sent, was_too_long);
         if ((is_whole || has_usable_start(sent)) && was_undisturbed(load, sent))
             measured_.loads.push_back({result_of_answers(load, sent), load.is_held_out});
-        if (sent.was_stopped || load.spec.max_concurrency != 1 || !is_refused_for_length(sent)) return is_whole;
+        if (!was_too_long) return is_whole;
         refused_prompt_tokens_ = load.spec.input_tokens.highest;
         return true;
     }

@@ -134,6 +134,7 @@ class Measuring(EndpointCase):
             "--num-prompts", "1001", "--request-rate", "1000", "--input-len", "2", "--output-len", "2"
         )
         self.assertEqual(list(measured(result, "mean_ttft_ms")), ["as given, up to 1,000 at a time"])
+        self.assertIn("up to 1000 at a time", self.errors)
 
     def test_long_prompts_that_the_engine_or_a_gateway_refuses_cost_no_other_load(self):
         self.server.models_answer[1]["data"][0]["max_model_len"] = 32768
@@ -145,6 +146,7 @@ class Measuring(EndpointCase):
         )
         result = self.result()
         self.assertEqual((len(messages(result, "requests-failed")), len(measured(result, "mean_ttft_ms"))), (1, 9))
+        self.assertIn("any longer prompt", messages(result, "requests-failed")[0])
 
     def test_calibrate_fits_some_loads_and_is_tested_on_the_others(self):
         self.server.first_token_s, self.server.later_token_s = 0.02, 0.002
@@ -235,6 +237,28 @@ class Failures(EndpointCase):
         self.assertEqual(
             {row["metric"] for row in result["rows"]}, {"mean_ttft_ms", "mean_tpot_ms", "kv_cache_tokens"}
         )
+
+    def test_the_start_of_a_stopped_load_is_predicted_at_its_own_pace(self):
+        def simulated(flags):
+            command = [PROGRAM, "simulate", *SERVER, *flags.split(), "--json"]
+            return json.loads(subprocess.run(command, cwd=self.folder, stdout=subprocess.PIPE).stdout)
+
+        # At a thousandth of the rate each request has a step of its own, which shows when it came.
+        simulated("--num-prompts 500 --request-rate 0.015 --input-len 2 --output-len 1 --timeline slow.json")
+        events = json.loads((self.folder / "slow.json").read_text())["traceEvents"]
+        rows = [f"{event['ts'] / 1e9:f},1500,5\n" for event in events if event["name"] == "schedule"]
+        header = "arrived_at,num_prefill_tokens,num_decode_tokens\n"
+        (self.folder / "start.csv").write_text(header + "".join(rows[:12]))
+        expected = simulated("--requests start.csv --max-concurrency 3")
+
+        may_end = threading.Event()
+        self.addCleanup(may_end.set)
+        self.fail_from(WARM_UPS + 13, lambda handler: may_end.wait())
+        load = "--num-prompts 500 --request-rate 15 --input-len 1500 --output-len 5 --max-concurrency 3"
+        result = self.result(*load.split(), "--max-seconds", "4")
+        predicted = {row["metric"]: row["predicted"] for row in result["rows"]}
+        for metric in ("mean_ttft_ms", "mean_tpot_ms"):
+            self.assertAlmostEqual(predicted[metric] / expected[metric], 1, places=2)
 
 
 class Reaching(EndpointCase):
