@@ -189,7 +189,6 @@ bool SequenceQueues::load_from_host(std::size_t place, const CacheHit& hit, int 
             return false;
     }
     if (!admission_.has_room({request, known, known}, kv_, slots_)) return false;
-    if (!own_slot) events.new_prompt_tokens += known;
     const int slot = own_slot ? *own_slot : claim_slot(request);
     waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(place));
     Sequence& sequence = slots_[slot];

@@ -105,6 +105,15 @@ class Replicas(unittest.TestCase):
                 self.assertEqual(server.metric("vllm:prefix_cache_hits_total"), [64, 128])
                 self.assertEqual(server.metric("vllm:prefix_cache_queries_total"), [130, 195])
 
+    def test_a_prompt_that_comes_back_from_host_memory_is_one_query(self):
+        flags = f"{SIMULATED} --block-size 16 --num-gpu-blocks-override 9 --max-model-len 128 --kv-offload-gb 1"
+        with RunningServer(PROGRAM, flags) as server:
+            for first in (1, 2, 3, 1):
+                server.complete(prompt=[first] * 97, max_tokens=2)
+            wait_for(server.is_idle)
+            self.assertEqual(server.metric("vllm:prefix_cache_hits_total"), [96])
+            self.assertEqual(server.metric("vllm:prefix_cache_queries_total"), [4 * 97])
+
     def test_coupled_replicas_answer_while_one_is_idle_and_after_an_abort(self):
         flags = f"--model {ROOT}/examples/tiny-mixture --load-format dummy --dtype float32 --threads 1"
         with RunningServer(PROGRAM, f"{flags} --dp 2 --enable-expert-parallel --max-model-len 2048") as server:
