@@ -192,6 +192,8 @@ def main() -> None:
     parser.add_argument("--deployment", action="append", help="the flags of one, for pace")
     parser.add_argument("--rounds", type=int, default=21)
     options = parser.parse_args()
+    if options.rounds < 2:
+        parser.error("quartiles need at least 2 --rounds")
     for name in options.only or parts:
         print(f"\n{name}", flush=True)
         parts[name](options)

@@ -174,11 +174,11 @@ void refuse_unsupported_options(const Config& config, const Model& model, const 
 }  // namespace
 
 Model with_fp8_widened(Model model) {
+    model.kv_quantizer = KvQuantizer::none;
     if (model.weights.dtype != WeightDtype::fp8) return model;
     model.weights = model.plain_weights();
     model.formats.clear();
     model.output_head_format = plain_format;
-    model.kv_quantizer = KvQuantizer::none;
     return model;
 }
 

@@ -16,7 +16,8 @@ struct Numerics {
     bool normalizes_expert_shares = false;  ///< over a token's chosen experts, and not over all
 };
 
-/// The engine widens FP8 weights as it loads them. Any other format stays, for `read_numerics` to refuse.
+/// The engine widens FP8 weights as it loads them, and has no FP8 KV cache. Any other format of the weights stays,
+/// for `read_numerics` to refuse.
 Model with_fp8_widened(Model model);
 
 /// Refuses, by name, a model that the forward pass would not compute rightly.

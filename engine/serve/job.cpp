@@ -151,9 +151,7 @@ void size_prefill_pool(const PoolSpec& spec, Job& job) {
     append(job.findings, size_kv_cache(job, spec.has_exact_kv_blocks, *job.prefill));
 }
 
-}  // namespace
-
-ModelSource find_checkpoint(const Field& name, bool has_dummy_weights) {
+ModelSource find_model_files(const Field& name, bool has_dummy_weights) {
     if (path_exists(name.path())) {
         ModelSource source = find_model(name);
         if (source.folder.empty() && !has_dummy_weights) {
@@ -170,6 +168,17 @@ ModelSource find_checkpoint(const Field& name, bool has_dummy_weights) {
     name.refuse(in_quotes(name.text) + " is neither a folder nor in the local Hugging Face cache",
                 fmt::format("download it with `hf download {}`, or add --load-format dummy",
                             printable(shell_word(name.text))));
+}
+
+}  // namespace
+
+ModelSource find_checkpoint(const Field& name, bool has_dummy_weights) {
+    ModelSource source = find_model_files(name, has_dummy_weights);
+    // The engine never quantises its KV cache, so a file that is about nothing else does not concern it.
+    if (std::optional<Config>& file = source.quantization_file;
+        file && file->is_section("quantization") && !file->section("quantization").has("quant_algo"))
+        file.reset();
+    return source;
 }
 
 std::vector<const PoolJob*> Job::pools() const {

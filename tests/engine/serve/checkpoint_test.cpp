@@ -120,6 +120,15 @@ TEST_CASE("weights that contradict the config, or are not numbers, give no token
     CHECK_THAT(result.at("findings").dump(), has("not finite"));
 }
 
+TEST_CASE("a checkpoint that quantises only its KV cache runs as the plain one does") {
+    const ScratchFolder folder;
+    std::filesystem::copy(source_path("examples/tiny-model/config.json"), folder.path());
+    const std::string run = "run --engine vllm --load-format dummy --prompt-token-ids 1,2 --model " + folder.path();
+    const json plain = result_of(run).at("outputs");
+    folder.write("hf_quant_config.json", R"({"quantization": {"quant_algo": null, "kv_cache_quant_algo": "FP8"}})");
+    CHECK(result_of(run).at("outputs") == plain);
+}
+
 TEST_CASE("a file cut anywhere, or with any digit of its header changed, is refused") {
     const Shard shard = whole_checkpoint();
     const std::string bytes = shard.bytes();
