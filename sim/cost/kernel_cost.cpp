@@ -63,6 +63,7 @@ KernelCost::KernelCost(const Model& model, const GpuSheet& gpu, const GpuCurves&
       balances_experts_(options.balances_experts),
       overlap_(options.overlap),
       gpu_(curves.rates.applied_to(gpu, options.is_crowded)),
+      uncrowded_gpu_(curves.rates.applied_to(gpu, false)),
       costs_(engine.costs),
       curves_(as_run_by(curves, gpu, costs_)),
       expert_curve_(expert_curve(curves_, expert_kernel(gpu_, expert_format_), costs_)),
@@ -338,11 +339,25 @@ void KernelCost::add_uncounted(RowKernels& kernels, LayerPart which) const {
         add(costs_.unfused_layer_us, costs_.unfused_launches);
 }
 
+/// Ranks that share a host's memory slow the busiest one only until they have done their own experts.
+double KernelCost::uncrowded_share(int rows, const ExpertLoad& busiest) const {
+    const int others = split_.expert_ranks() - 1;
+    if (!split_.whole_experts || others == 0 || gpu_.memory_bytes_per_s == uncrowded_gpu_.memory_bytes_per_s)
+        return 0;
+    const double others_experts = expert_load(model_, {}, rows, expert_skew_).experts - busiest.experts;
+    return std::clamp(1 - others_experts / others / busiest.experts, 0.0, 1.0);
+}
+
 void KernelCost::add_experts(RowKernels& kernels) const {
     const ExpertLoad load = busiest_experts(kernels.rows);
     const double offered_rows = is_sent_own_rows_ ? load.rows : 1.0 * kernels.rows * model_.experts_per_token;
-    kernels.spent += expert_curve_.time(
-        expert_work(gpu_, expert_format_, shard_.expert_up, shard_.expert_down, load, offered_rows));
+    const auto spent_on = [&](const GpuSheet& gpu) {
+        return expert_curve_.time(
+            expert_work(gpu, expert_format_, shard_.expert_up, shard_.expert_down, load, offered_rows));
+    };
+    const double alone = uncrowded_share(kernels.rows, load);
+    kernels.spent += spent_on(gpu_) * (1 - alone);
+    if (alone > 0) kernels.spent += spent_on(uncrowded_gpu_) * alone;
     kernels.launches += expert_kernels;
     for (const Matrix matrix : {shard_.expert_up, shard_.expert_down}) {
         add_narrowing(kernels, expert_format_, load.rows / kernels.rows * static_cast<double>(matrix.inputs));

@@ -108,6 +108,7 @@ private:
     RowKernels price_attention(int rows) const;
     RowKernels price_part(LayerPart which, int rows) const;
     void add_uncounted(RowKernels& kernels, LayerPart which) const;
+    double uncrowded_share(int rows, const ExpertLoad& busiest) const;
     void add_experts(RowKernels& kernels) const;
     void add_elementwise(RowKernels& kernels, double values_per_row) const;
     void add_matmul(RowKernels& kernels, const Quantization& weights, Matrix matrix,
@@ -131,6 +132,7 @@ private:
     bool balances_experts_;
     std::optional<OverlapThresholds> overlap_;
     GpuSheet gpu_;
+    GpuSheet uncrowded_gpu_;
     EngineCosts costs_;
     GpuCurves curves_;  ///< as this engine's kernels follow them
     ExpertCurve expert_curve_;

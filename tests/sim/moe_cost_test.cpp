@@ -137,6 +137,19 @@ TEST_CASE("an all-to-all takes about its measured time, within and across nodes"
     CHECK(exchange_us(nodes_of(8, "4xGB200"), "trtllm", "all-to-all", 128) == Approx(15 + 27 + 42).epsilon(0.2));
 }
 
+TEST_CASE("two ranks that halve one memory's bandwidth read their experts in the time of one rank") {
+    GpuSheet slow = *load_gpu_sheet({"H100-SXM"});
+    GpuCurves curves = built_in_curves().for_gpu(slow);
+    slow.memory_bytes_per_s = 1e9;
+    curves.rates.crowded_memory_share = 0.5;
+    const int tokens = GENERATE(1, 3, 64);
+    const auto read_us = [&](const KernelCost::Options& options) {
+        return experts_us(
+            {load_model({"DeepSeek-R1"}), slow, curves, load_engine_release({"reference"}, {}), options}, tokens);
+    };
+    CHECK(read_us({.split = {2, 1, true}, .is_crowded = true}) == Approx(read_us({})).epsilon(0.02));
+}
+
 TEST_CASE("an all-to-all is no slower on faster links") {
     const char* exchange = GENERATE("all-to-all", "all-to-all-by-node");
     const int tokens = GENERATE(1, 128, 4096);
