@@ -92,7 +92,7 @@ def limit(options: argparse.Namespace) -> None:
     body = b'{"prompt": [1], "max_tokens": 30000, "stream": true}'
     request = b"POST /v1/completions HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
     flags = "--backend simulated --model Qwen/Qwen3-8B --topology 8xH100-SXM --dp 8"
-    for connections in (256, 512, 640, 768, 1024, 1536):
+    for connections in (256, 512, 768, 1024, 1536, 2048, 3072):
         with RunningServer(options.rankcast, flags) as server, contextlib.ExitStack() as stack:
             clients = [stack.enter_context(socket.socket()) for _ in range(connections)]
             for client in clients:

@@ -82,7 +82,9 @@ HttpServer::HttpServer(EventLoop& loop, const std::string& address, int port, Ht
                          fmt::format("cannot listen on port {} of {}: {}", port, address, error.code().message()),
                          "give a free port, on an address of this machine");
     }
-    state_->accept();
+    // Each takes one connection in a turn of the loop, and with many streams to write a turn is long.
+    constexpr int accepts_at_once = 256;
+    for (int accept = 0; accept < accepts_at_once; ++accept) state_->accept();
     state_->count_seconds();
 }
 

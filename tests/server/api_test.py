@@ -3,7 +3,9 @@
 import concurrent.futures
 import contextlib
 import json
+import resource
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -208,6 +210,24 @@ class Protocol(ServerCase):
 
 
 class Limits(unittest.TestCase):
+    def test_open_streams_do_not_keep_new_clients_waiting(self):
+        clients = 2000
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        with RunningServer(PROGRAM, f"{SIMULATED} --dp 4") as server, contextlib.ExitStack() as stack:
+            # So that all are waiting, however slowly this test connects.
+            server.process.send_signal(signal.SIGSTOP)
+            for _ in range(clients):
+                connection = server.send("/v1/completions", {"prompt": [1], "max_tokens": 30000, "stream": True})
+                stack.callback(connection.close)
+            last = server.send("/metrics")
+            stack.callback(last.close)
+            server.process.send_signal(signal.SIGCONT)
+            lines = last.getresponse().read().decode().splitlines()
+        tokens = [float(line.split()[-1]) for line in lines if line.startswith("vllm:generation_tokens_total")]
+        self.assertEqual(len(tokens), 4)
+        self.assertLess(sum(tokens), 50 * clients)
+
     def test_a_reader_that_takes_nothing_holds_up_nobody_and_loses_nothing(self):
         # Each chunk holds the model's name, so these soon fill any socket.
         with RunningServer(PROGRAM, f"{SIMULATED} --served-model-name {'m' * 100000}") as server:
